@@ -1,0 +1,10 @@
+# libbase needs libc alone, so that the Slurm plugins and the drop-in libraries can use it.
+noinst_LTLIBRARIES += common/libbase.la
+common_libbase_la_SOURCES = \
+	common/base/error.c common/base/error.h
+
+noinst_LTLIBRARIES += common/libcommon.la
+common_libcommon_la_SOURCES = \
+	common/protocol.h \
+	common/select.c common/select.h
+common_libcommon_la_LIBADD = common/libbase.la $(GLIB_LIBS)
