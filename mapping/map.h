@@ -10,11 +10,18 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <sys/types.h>
+
+/* The most ranks that a map may hold. Whoever reads a count from outside checks it. */
+#define MAP_MAX_RANKS (1U << 24)
 
 struct map;
 
 struct map *map_create(void);
 void map_destroy(struct map *map);
+
+typedef struct map Map; /* for g_autoptr() */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Map, map_destroy)
 
 /* Each returns the new index. Node names may repeat. argv may be NULL if it is not known. */
 uint32_t map_add_node(struct map *map, const char *name);
@@ -39,6 +46,13 @@ uint32_t map_node_rank(const struct map *map, uint32_t node, uint32_t local_rank
 char *const *map_app_argv(const struct map *map, uint32_t app); /* never NULL; may be empty */
 uint32_t map_app_size(const struct map *map, uint32_t app);
 uint32_t map_app_member(const struct map *map, uint32_t app, uint32_t app_rank);
+
+/* A rank's CPUs, as the kernel numbers and lists them ("0-3,8"), or NULL if it is not bound; and
+ * its pid, or 0. Both are optional, and once used they cost four bytes a rank, packed too. */
+void map_set_cpus(struct map *map, uint32_t rank, const char *cpus);
+const char *map_cpus(const struct map *map, uint32_t rank);
+void map_set_pid(struct map *map, uint32_t rank, pid_t pid);
+pid_t map_pid(const struct map *map, uint32_t rank);
 
 /* PMI's "(vector,(0,2,4))" in at most `limit` characters: in full if that fits, else one period of
  * a layout that repeats, else NULL. It is never cut short. Free it with g_free(). */
