@@ -1,0 +1,6 @@
+EXTRA_DIST += tests/README.md tests/cluster
+
+check-local:
+	@echo "Skipped the cluster tests, which need root and an installed wireup:" \
+		$$($(top_srcdir)/tests/cluster/run --list) | fmt
+	@echo "To run them: sudo $(top_srcdir)/contrib/check"
