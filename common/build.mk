@@ -1,7 +1,9 @@
 # libbase needs libc alone, so that the Slurm plugins and the drop-in libraries can use it.
 noinst_LTLIBRARIES += common/libbase.la
 common_libbase_la_SOURCES = \
-	common/base/error.c common/base/error.h
+	common/base/error.c common/base/error.h \
+	common/base/store.c common/base/store.h \
+	common/base/wire.c common/base/wire.h
 
 noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \

@@ -1,0 +1,1 @@
+include plugins/pmi/build.mk

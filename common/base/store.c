@@ -1,0 +1,302 @@
+/* The file is a header, then records and hash tables in the order they were made. A record's text
+ * never changes, and a slot is set only once its record is complete, so a reader sees a whole entry
+ * or none. A table that has been outgrown gives its pages back, and reads as empty from then on: a
+ * reader that meets an empty slot checks that its table is still the current one. */
+#include "common/base/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC UINT64_C(0x3153564b50555257)
+#define UNIT sizeof(uint32_t) /* a slot counts in these, and 0 is an empty one */
+#define FILE_MAX ((uint64_t)UNIT << 32)
+
+enum {
+    FIRST_SIZE = 256 * 1024,
+    FIRST_ORDER = 8,
+    ORDER_BITS = 8,
+};
+
+struct header {
+    uint64_t magic;
+    _Atomic uint64_t size;  /* of the file */
+    _Atomic uint64_t table; /* its offset, then ORDER_BITS bits for log2 of its number of slots */
+};
+
+struct record {
+    uint32_t stamp;
+    char text[]; /* key, NUL, value, NUL */
+};
+
+struct store {
+    int fd;
+    union {
+        char *bytes;
+        struct header *header;
+    };
+    uint64_t mapped;
+    uint64_t used, count; /* both 0 in a reader */
+};
+
+static uint64_t slot_count(uint64_t table)
+{
+    return UINT64_C(1) << (table & ((1U << ORDER_BITS) - 1));
+}
+
+static _Atomic uint32_t *slots(const struct store *store, uint64_t table)
+{
+    return (_Atomic uint32_t *)(store->bytes + (table >> ORDER_BITS));
+}
+
+static struct record *record_at(const struct store *store, uint32_t slot)
+{
+    return (struct record *)(store->bytes + slot * (uint64_t)UNIT);
+}
+
+static uint64_t hash(const char *key)
+{
+    uint64_t sum = UINT64_C(0xcbf29ce484222325);
+
+    for (; *key; key++)
+        sum = (sum ^ (unsigned char)*key) * UINT64_C(0x100000001b3);
+    return (sum ^ (sum >> 32)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
+static bool map_up_to(struct store *store, uint64_t size)
+{
+    void *moved;
+
+    if (size <= store->mapped)
+        return true;
+    moved = mremap(store->bytes, store->mapped, size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED)
+        return false;
+    store->bytes = moved;
+    store->mapped = size;
+    return true;
+}
+
+/* Makes all that the writer has published so far addressable. */
+static bool catch_up(struct store *store)
+{
+    return map_up_to(store, store->header->size);
+}
+
+static int resize(int fd, uint64_t size)
+{
+    struct rlimit limit;
+
+    /* Past the limit, ftruncate() would raise SIGXFSZ. */
+    if (size > FILE_MAX || (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)) {
+        errno = EFBIG;
+        return -1;
+    }
+    return ftruncate(fd, (off_t)size);
+}
+
+/* Returns the offset of `length` new bytes, all zero, or 0. */
+static uint64_t allocate(struct store *store, uint64_t length, struct error *err)
+{
+    uint64_t offset = store->used, size = store->mapped;
+    uint64_t end = offset + (length + UNIT - 1) / UNIT * UNIT;
+
+    if (end > size) {
+        while (end > size)
+            size *= 2;
+        if (resize(store->fd, size) < 0 || !map_up_to(store, size)) {
+            errorf(err, "the key-value store cannot grow to %llu KiB: %s",
+                   (unsigned long long)size / 1024, strerror(errno));
+            return 0;
+        }
+        store->header->size = size;
+    }
+    store->used = end;
+    return offset;
+}
+
+static struct store *map_file(int fd, uint64_t size, int protection, struct error *err)
+{
+    struct store *store = calloc(1, sizeof *store);
+    void *bytes = store ? mmap(NULL, size, protection, MAP_SHARED, fd, 0) : MAP_FAILED;
+
+    if (bytes == MAP_FAILED) {
+        errorf(err, "cannot map the key-value store: %s", strerror(errno));
+        free(store);
+        close(fd);
+        return NULL;
+    }
+    store->fd = fd;
+    store->bytes = bytes;
+    store->mapped = size;
+    return store;
+}
+
+struct store *store_create(struct error *err)
+{
+    int fd = memfd_create("wireup-store", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct store *store;
+
+    if (fd < 0 || resize(fd, FIRST_SIZE) < 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) < 0) {
+        errorf(err, "cannot create the key-value store: %s", strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    store = map_file(fd, FIRST_SIZE, PROT_READ | PROT_WRITE, err);
+    if (!store)
+        return NULL;
+    store->used = sizeof(struct header);
+    store->header->magic = MAGIC;
+    store->header->size = FIRST_SIZE;
+    store->header->table = allocate(store, UNIT << FIRST_ORDER, err) << ORDER_BITS | FIRST_ORDER;
+    return store;
+}
+
+struct store *store_open(int fd, struct error *err)
+{
+    struct stat status;
+    struct store *store =
+        map_file(fd, fstat(fd, &status) == 0 ? status.st_size : 0, PROT_READ, err);
+
+    if (store && store->header->magic != MAGIC) {
+        errorf(err, "the key-value store has a format that this version cannot read");
+        store_destroy(store);
+        return NULL;
+    }
+    return store;
+}
+
+void store_destroy(struct store *store)
+{
+    if (!store)
+        return;
+    munmap(store->bytes, store->mapped);
+    close(store->fd);
+    free(store);
+}
+
+int store_fd(const struct store *store)
+{
+    return store->fd;
+}
+
+/* Returns the content of the slot that has `key`, else 0. *index is that slot, or the empty one
+ * where the search ended. */
+static uint32_t probe(struct store *store, uint64_t table, const char *key, uint64_t *index)
+{
+    uint64_t mask = slot_count(table) - 1;
+
+    for (*index = hash(key) & mask;; *index = (*index + 1) & mask) {
+        uint32_t slot = slots(store, table)[*index];
+
+        if (!slot || !catch_up(store))
+            return 0;
+        if (strcmp(record_at(store, slot)->text, key) == 0)
+            return slot;
+    }
+}
+
+static void read_entry(const struct store *store, uint32_t slot, struct store_entry *entry)
+{
+    const struct record *record = record_at(store, slot);
+
+    entry->key = record->text;
+    entry->value = record->text + strlen(record->text) + 1;
+    entry->stamp = store->used ? record->stamp : 0;
+}
+
+bool store_get(struct store *store, const char *key, struct store_entry *entry)
+{
+    uint64_t table, index;
+    uint32_t slot;
+
+    do {
+        table = store->header->table;
+        slot = catch_up(store) ? probe(store, table, key, &index) : 0;
+    } while (!slot && table != store->header->table);
+    if (slot)
+        read_entry(store, slot, entry);
+    return slot != 0;
+}
+
+bool store_next(struct store *store, uint64_t *position, struct store_entry *entry)
+{
+    uint64_t table = store->header->table;
+
+    while (*position < slot_count(table) && catch_up(store)) {
+        uint32_t slot = slots(store, table)[(*position)++];
+
+        if (slot && catch_up(store)) {
+            read_entry(store, slot, entry);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whole pages only: a partial one is cleared byte by byte, which a reader could see halfway. */
+static void release_table(const struct store *store, uint64_t table)
+{
+    uint64_t page = sysconf(_SC_PAGESIZE), offset = table >> ORDER_BITS;
+    uint64_t first = (offset + page - 1) / page * page;
+    uint64_t end = (offset + slot_count(table) * UNIT) / page * page;
+
+    if (end > first)
+        madvise(store->bytes + first, end - first, MADV_REMOVE);
+}
+
+static int grow_table(struct store *store, struct error *err)
+{
+    uint64_t old = store->header->table, count = slot_count(old);
+    uint64_t offset = allocate(store, 2 * count * UNIT, err);
+    uint64_t table = offset << ORDER_BITS | ((old & ((1U << ORDER_BITS) - 1)) + 1);
+
+    if (!offset)
+        return -1;
+    for (uint64_t i = 0; i < count; i++) {
+        uint32_t slot = slots(store, old)[i];
+        uint64_t index;
+
+        if (!slot)
+            continue;
+        probe(store, table, record_at(store, slot)->text, &index);
+        atomic_store_explicit(&slots(store, table)[index], slot, memory_order_relaxed);
+    }
+    store->header->table = table;
+    release_table(store, old);
+    return 0;
+}
+
+int store_put(struct store *store, const struct store_entry *entry, struct error *err)
+{
+    size_t key_size = strlen(entry->key) + 1, value_size = strlen(entry->value) + 1;
+    uint64_t index, offset;
+    struct record *record;
+    uint32_t old;
+
+    if (store->count >= slot_count(store->header->table) / 4 * 3 && grow_table(store, err) < 0)
+        return -1;
+    old = probe(store, store->header->table, entry->key, &index);
+    if (old && strcmp(record_at(store, old)->text + key_size, entry->value) == 0) {
+        record_at(store, old)->stamp = entry->stamp;
+        return 0;
+    }
+    offset = allocate(store, sizeof *record + key_size + value_size, err);
+    if (!offset)
+        return -1;
+    record = record_at(store, offset / UNIT);
+    record->stamp = entry->stamp;
+    memcpy(mempcpy(record->text, entry->key, key_size), entry->value, value_size);
+    atomic_store_explicit(&slots(store, store->header->table)[index], offset / UNIT,
+                          memory_order_release);
+    store->count += !old;
+    return 0;
+}

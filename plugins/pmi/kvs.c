@@ -1,0 +1,127 @@
+#include "plugins/pmi/kvs.h"
+
+#include "common/base/store.h"
+#include "plugins/pmi/record.h"
+
+#include <string.h>
+
+/* Forgetting a group's mark only makes its next barrier carry some puts again. */
+enum {
+    GROUPS_REMEMBERED = 64,
+    LOG_KEPT = 64 * 1024, /* a buffer up to this size is kept for the next epoch */
+};
+
+struct kvs {
+    struct store *store;
+    uint32_t clock;   /* the highest stamp seen */
+    uint32_t settled; /* the clock at the last barrier */
+    GString *log;     /* local puts that no whole-step barrier has delivered */
+    uint64_t dropped; /* the bytes that have left the front of the log */
+    GHashTable *marks;
+};
+
+struct kvs *kvs_create(char *const *preput, struct error *err)
+{
+    struct kvs *kvs = g_new0(struct kvs, 1);
+
+    kvs->log = g_string_new(NULL);
+    kvs->marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    kvs->store = store_create(err);
+    for (; kvs->store && preput && preput[0] && preput[1]; preput += 2) {
+        if (store_put(kvs->store, &(struct store_entry){preput[0], preput[1], 0}, err) < 0)
+            g_clear_pointer(&kvs->store, store_destroy);
+    }
+    if (!kvs->store)
+        g_clear_pointer(&kvs, kvs_destroy);
+    return kvs;
+}
+
+void kvs_destroy(struct kvs *kvs)
+{
+    if (!kvs)
+        return;
+    store_destroy(kvs->store);
+    g_string_free(kvs->log, TRUE);
+    g_hash_table_destroy(kvs->marks);
+    g_free(kvs);
+}
+
+int kvs_fd(const struct kvs *kvs)
+{
+    return store_fd(kvs->store);
+}
+
+int kvs_put(struct kvs *kvs, const char *key, const char *value, struct error *err)
+{
+    struct store_entry entry = {key, value, ++kvs->clock}, old;
+
+    if ((!store_get(kvs->store, key, &old) || old.stamp > kvs->settled) &&
+        store_put(kvs->store, &entry, err) < 0)
+        return -1;
+    record_append(kvs->log, entry.stamp, key, value);
+    return 0;
+}
+
+const char *kvs_get(struct kvs *kvs, const char *key)
+{
+    struct store_entry entry;
+
+    return store_get(kvs->store, key, &entry) ? entry.value : NULL;
+}
+
+GBytes *kvs_news(struct kvs *kvs, const char *group, uint64_t *mark)
+{
+    const uint64_t *sent = group ? g_hash_table_lookup(kvs->marks, group) : NULL;
+    size_t from = sent && *sent > kvs->dropped ? *sent - kvs->dropped : 0;
+    GString *news;
+
+    *mark = kvs->dropped + kvs->log->len;
+    if (!group)
+        return kvs->log->len ? g_bytes_new(kvs->log->str, kvs->log->len) : NULL;
+    /* The clock goes too, under no key: it stands for puts that came here from other groups. */
+    news = g_string_new_len(kvs->log->str + from, (gssize)(kvs->log->len - from));
+    record_append(news, kvs->clock, "", "");
+    return g_string_free_to_bytes(news);
+}
+
+void kvs_delivered(struct kvs *kvs, const char *group, uint64_t mark)
+{
+    if (mark <= kvs->dropped)
+        return;
+    if (group) {
+        uint64_t *copy = g_new(uint64_t, 1);
+
+        *copy = mark;
+        if (g_hash_table_size(kvs->marks) >= GROUPS_REMEMBERED)
+            g_hash_table_remove_all(kvs->marks);
+        g_hash_table_insert(kvs->marks, g_strdup(group), copy);
+        return;
+    }
+    g_string_erase(kvs->log, 0, (gssize)(mark - kvs->dropped));
+    kvs->dropped = mark;
+    if (kvs->log->len == 0 && kvs->log->allocated_len > LOG_KEPT) {
+        g_string_free(kvs->log, TRUE);
+        kvs->log = g_string_new(NULL);
+    }
+}
+
+static bool supersedes(const struct store_entry *entry, const struct store_entry *old)
+{
+    return entry->stamp != old->stamp ? entry->stamp > old->stamp
+                                      : strcmp(entry->value, old->value) > 0;
+}
+
+int kvs_merge(struct kvs *kvs, GBytes *news, struct error *err)
+{
+    struct records records = records_of(news);
+    struct store_entry entry, old;
+
+    while (record_next(&records, &entry.stamp, &entry.key, &entry.value)) {
+        kvs->clock = MAX(kvs->clock, entry.stamp);
+        if (*entry.key && (!store_get(kvs->store, entry.key, &old) || supersedes(&entry, &old)) &&
+            store_put(kvs->store, &entry, err) < 0)
+            return -1;
+    }
+    kvs->settled = kvs->clock;
+    return records.left ? errorf(err, "the data from another node is cut short") : 0;
+}
