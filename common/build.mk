@@ -7,6 +7,7 @@ common_libbase_la_SOURCES = \
 
 noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \
+	common/json.c common/json.h \
 	common/protocol.h \
 	common/select.c common/select.h
 common_libcommon_la_LIBADD = common/libbase.la $(GLIB_LIBS)
