@@ -1,8 +1,12 @@
 # libmap needs GLib alone: every node daemon links it, and loading hwloc would slow their start.
 noinst_LTLIBRARIES += mapping/libmap.la
 mapping_libmap_la_SOURCES = \
+	mapping/allocation.c mapping/allocation.h \
+	mapping/hostfile.c mapping/hostfile.h \
 	mapping/hostlist.c mapping/hostlist.h \
 	mapping/layout.c mapping/layout.h \
+	mapping/lines.c mapping/lines.h \
 	mapping/map.c mapping/map.h \
-	mapping/ranges.c mapping/ranges.h
+	mapping/ranges.c mapping/ranges.h \
+	mapping/slots.c mapping/slots.h
 mapping_libmap_la_LIBADD = $(GLIB_LIBS)
