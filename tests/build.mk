@@ -4,3 +4,7 @@ check-local:
 	@echo "Skipped the cluster tests, which need root and an installed wireup:" \
 		$$($(top_srcdir)/tests/cluster/run --list) | fmt
 	@echo "To run them: sudo $(top_srcdir)/contrib/check"
+
+if HAVE_CHECK
+include tests/unit/mapping.mk
+endif
