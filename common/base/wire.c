@@ -209,17 +209,37 @@ const char *wire_get(const struct wire_message *message, const char *key)
     return NULL;
 }
 
-int wire_to_int(const char *text, int fallback)
+/* Returns where the number ends, or NULL. */
+static const char *read_int(const char *text, int *value)
 {
     char *end;
-    long value;
+    long wide;
 
-    if (!text)
-        return fallback;
     errno = 0;
-    value = strtol(text, &end, 10);
-    return errno || end == text || *end || value < INT_MIN || value > INT_MAX ? fallback
-                                                                              : (int)value;
+    wide = strtol(text, &end, 10);
+    *value = (int)wide;
+    return errno || end == text || wide < INT_MIN || wide > INT_MAX ? NULL : end;
+}
+
+int wire_to_int(const char *text, int fallback)
+{
+    int value;
+
+    return text && (text = read_int(text, &value)) && !*text ? value : fallback;
+}
+
+int wire_to_ints(const char *text, int *values, int capacity)
+{
+    for (int count = 0, value;; text++) {
+        text = read_int(text, &value);
+        if (!text || (*text && *text != ','))
+            return -1;
+        if (count < capacity)
+            values[count] = value;
+        count++;
+        if (!*text)
+            return count;
+    }
 }
 
 bool wire_to_bool(const char *text, bool fallback)

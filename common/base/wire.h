@@ -50,6 +50,8 @@ bool wire_get_bool(const struct wire_message *message, const char *key, bool fal
 /* As the two above, for any text, which may be NULL. */
 int wire_to_int(const char *text, int fallback);
 bool wire_to_bool(const char *text, bool fallback);
+/* Reads "3,1,4". Returns how many numbers there are, having stored the first `capacity`, or -1. */
+int wire_to_ints(const char *text, int *values, int capacity);
 
 /* Start with a zeroed writer and reuse it: it keeps its buffer. Release it with free(bytes). */
 struct wire_writer {

@@ -40,8 +40,8 @@ struct pmi_client *pmi_client_open_alone(struct error *err);
 int pmi_client_close(struct pmi_client *client, struct error *err);
 const struct pmi_info *pmi_client_info(const struct pmi_client *client);
 
-/* Only wireup takes every string. For other servers, a key or value that is empty or has a space,
- * semicolon, backslash or newline in it is refused here, since they would damage it. */
+/* Only wireup takes every string. For other servers, text that they would damage is refused here:
+ * an empty string, a newline, a space or backslash in PMI-1, and a semicolon in PMI-2. */
 int pmi_client_put(struct pmi_client *client, const char *key, const char *value,
                    struct error *err);
 
@@ -107,7 +107,7 @@ struct pmi_program {
 int pmi_client_spawn(struct pmi_client *client, const struct pmi_program *programs, int count,
                      const struct pmi_pair *preput, int preput_count, char *job, size_t size,
                      struct error *err);
-/* PMI-2 only. */
+/* Only under wireup. */
 int pmi_client_connect(struct pmi_client *client, const char *job, struct error *err);
 int pmi_client_disconnect(struct pmi_client *client, const char *job, struct error *err);
 
