@@ -8,9 +8,6 @@ mapping_libmap_la_SOURCES = \
 	mapping/lines.c mapping/lines.h \
 	mapping/map.c mapping/map.h \
 	mapping/ranges.c mapping/ranges.h \
-<<<<<<< Updated upstream
-	mapping/slots.c mapping/slots.h
-=======
+	mapping/slots.c mapping/slots.h \
 	mapping/vector.c mapping/vector.h
->>>>>>> Stashed changes
 mapping_libmap_la_LIBADD = $(GLIB_LIBS)
