@@ -21,6 +21,8 @@ PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1], [],
   [WIREUP_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
   [WIREUP_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
+  [WIREUP_MISSING([Jansson 2.11 or later], [libjansson-dev], [jansson-devel])])
 
 AC_ARG_WITH([pmix], [AS_HELP_STRING([--with-pmix=PREFIX], [where PMIx is installed])])
 AS_CASE([$with_pmix],

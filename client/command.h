@@ -17,6 +17,8 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
+extern const struct command command_map;
+
 /* Takes the options out of argv, up to the first operand. For --help it prints the command's
  * summary, `operands`, the options and `examples`, and exits. Returns false after reporting a bad
  * option, or any operand if `operands` is NULL. */

@@ -11,6 +11,7 @@ static const struct command command_help;
 
 /* In the order that --help lists them. Declare each in command.h. */
 static const struct command *const commands[] = {
+    &command_map,
     &command_help,
 };
 

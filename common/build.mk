@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += common/libbase.la
 common_libbase_la_SOURCES = \
 	common/base/error.c common/base/error.h \
+	common/base/policy.c common/base/policy.h \
 	common/base/store.c common/base/store.h \
 	common/base/wire.c common/base/wire.h
 

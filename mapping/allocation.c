@@ -67,8 +67,7 @@ static bool is_relative(const char *name, uint64_t *index)
            g_ascii_string_to_unsigned(name + 2, 10, 0, UINT32_MAX, index, NULL);
 }
 
-/* Names end up on the command lines of ssh and srun, where a leading '-' would be an option. */
-static bool is_host_name(const char *name)
+bool allocation_is_host_name(const char *name)
 {
     size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
     uint64_t index = 0;
@@ -97,7 +96,7 @@ struct host *allocation_add(struct allocation *allocation, const char *name, uin
 {
     struct host *host = g_hash_table_lookup(allocation->by_name, name);
 
-    if (!host && !is_host_name(name)) {
+    if (!host && !allocation_is_host_name(name)) {
         errorf(err, "'%.80s' is not a host name", name);
         return NULL;
     }
@@ -113,6 +112,21 @@ struct host *allocation_add(struct allocation *allocation, const char *name, uin
         host = add_host(allocation, name);
     host->slots += slots;
     return host;
+}
+
+int allocation_assign(struct allocation *nodes, struct map *map, const char *name, uint32_t app,
+                      uint32_t count, struct error *err)
+{
+    if (count > MAP_MAX_RANKS - map_size(map))
+        return errorf(err, "there are more than %u ranks", MAP_MAX_RANKS);
+    const struct host *host = allocation_add(nodes, name, count, err);
+
+    if (!host)
+        return -1;
+    if (host->index == map_node_count(map))
+        map_add_node(map, name);
+    map_append(map, host->index, app, count);
+    return 0;
 }
 
 uint32_t allocation_size(const struct allocation *allocation)

@@ -32,6 +32,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Allocation, allocation_destroy)
 struct host *allocation_add(struct allocation *allocation, const char *name, uint32_t slots,
                             struct error *err);
 
+/* Names end up on the command lines of ssh and srun, so this is strict: no leading '-', no shell.
+ */
+bool allocation_is_host_name(const char *name);
+
+/* map_append() to a node by name. `nodes` starts empty with the map, and keeps track of its nodes.
+ */
+int allocation_assign(struct allocation *nodes, struct map *map, const char *name, uint32_t app,
+                      uint32_t count, struct error *err);
+
 uint32_t allocation_size(const struct allocation *allocation);
 struct host *allocation_host(const struct allocation *allocation, uint32_t index);
 uint64_t allocation_slots(const struct allocation *allocation);

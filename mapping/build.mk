@@ -11,3 +11,15 @@ mapping_libmap_la_SOURCES = \
 	mapping/slots.c mapping/slots.h \
 	mapping/vector.c mapping/vector.h
 mapping_libmap_la_LIBADD = $(GLIB_LIBS)
+
+# Policies and text forms. Link it with libmap.
+noinst_LTLIBRARIES += mapping/libplace.la
+mapping_libplace_la_SOURCES = \
+	mapping/bind.c mapping/bind.h \
+	mapping/forms.c mapping/forms.h \
+	mapping/json.c mapping/json.h \
+	mapping/machine.c mapping/machine.h \
+	mapping/place.c mapping/place.h \
+	mapping/rankfile.c mapping/rankfile.h \
+	mapping/step.c
+mapping_libplace_la_LIBADD = $(HWLOC_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS)

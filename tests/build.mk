@@ -1,5 +1,9 @@
 EXTRA_DIST += tests/README.md tests/cluster
 
+# What `wireup map` prints for described machines.
+TESTS += tests/map/run
+EXTRA_DIST += tests/map
+
 check-local:
 	@echo "Skipped the cluster tests, which need root and an installed wireup:" \
 		$$($(top_srcdir)/tests/cluster/run --list) | fmt

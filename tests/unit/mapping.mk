@@ -1,4 +1,4 @@
-mapping_suites = tests/unit/allocation_test tests/unit/map_test
+mapping_suites = tests/unit/allocation_test tests/unit/map_test tests/unit/place_test
 check_PROGRAMS += $(mapping_suites)
 TESTS += $(mapping_suites)
 
@@ -10,3 +10,6 @@ tests_unit_allocation_test_LDADD = plugins/liballocation.la $(mapping_test_libs)
 
 tests_unit_map_test_SOURCES = tests/unit/map_test.c $(mapping_support)
 tests_unit_map_test_LDADD = $(mapping_test_libs)
+
+tests_unit_place_test_SOURCES = tests/unit/place_test.c $(mapping_support)
+tests_unit_place_test_LDADD = mapping/libplace.la $(mapping_test_libs)
