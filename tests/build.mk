@@ -11,4 +11,5 @@ check-local:
 
 if HAVE_CHECK
 include tests/unit/mapping.mk
+include tests/unit/pmi.mk
 endif
