@@ -160,26 +160,24 @@ static struct map *make_map(const struct options *o, const GArray *programs,
     return g_steal_pointer(&map);
 }
 
-/* A format is either a text form or a way to draw a view. */
+/* A text form, a picture, or with neither the table. */
 struct format {
     const struct form *form;
-    void (*draw)(GString *out, const struct view *view);
+    bool svg;
 };
 
 static int find_format(const char *name, struct format *format, struct error *err)
 {
     g_autoptr(GString) names = g_string_new("table, svg");
+    bool table = !name || g_ascii_strcasecmp(name, "table") == 0;
 
-    if (!name || g_ascii_strcasecmp(name, "table") == 0)
-        format->draw = view_write_table;
-    else if (g_ascii_strcasecmp(name, "svg") == 0)
-        format->draw = view_write_svg;
+    format->svg = name && g_ascii_strcasecmp(name, "svg") == 0;
     for (const struct form *form = forms; name && form->name; form++) {
         if (g_ascii_strcasecmp(name, form->name) == 0)
             format->form = form;
         g_string_append_printf(names, ", %s", form->name);
     }
-    if (!format->draw && !format->form)
+    if (!table && !format->svg && !format->form)
         return errorf(err, "there is no format '%.80s'; use one of %s", name, names->str);
     return 0;
 }
@@ -194,12 +192,12 @@ static int write_map(GString *out, const struct options *o, const GArray *progra
 
     if (!map)
         return -1;
-    if (!format.draw)
+    if (format.form)
         return format.form->write(out, map, machine, err);
     struct view *view =
         view_create(map, machine, policy, o->topology ? "the topology" : "this machine");
 
-    format.draw(out, view);
+    (format.svg ? view_write_svg : view_write_table)(out, view);
     view_destroy(view);
     return 0;
 }

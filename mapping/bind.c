@@ -266,6 +266,7 @@ static void explain_shortage(const struct plan *plan, uint32_t count, struct err
     const char *unit = plan->threads ? "hardware thread" : "core";
     uint32_t pe = MAX(policy->pe, 1);
     bool smt = (int)plan->units->len < hwloc_bitmap_weight(plan->machine->usable);
+    bool hopeless = is_strict(policy) ? pool->units->len < pe : !plan->seats->len;
     g_autofree char *cpus = machine_format_cpus(plan->machine->usable);
     g_autoptr(GString) text = g_string_new(NULL);
 
@@ -285,8 +286,7 @@ static void explain_shortage(const struct plan *plan, uint32_t count, struct err
                                plan->units->len, kind, plan->seats->len);
     errorf(err, "%s (CPUs %.100s); ask for fewer ranks or more CPUs%s%s%s", text->str, cpus,
            pe > 1 ? ", or lower pe" : "", smt ? ", or add :hwtcpus to map-by" : "",
-           policy->overload || pool->units->len < pe ? ""
-                                                     : ", or add :overload-allowed to bind-to");
+           policy->overload || hopeless ? "" : ", or add :overload-allowed to bind-to");
 }
 
 static struct plan *seat_ranks(const struct machine *machine, const struct policy *policy,

@@ -5,11 +5,10 @@
 #include "mapping/lines.h"
 #include "mapping/place.h"
 #include "mapping/ranges.h"
+#include "mapping/vector.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define VECTOR_START "(vector"
 
 static int write_json(GString *out, const struct map *map,
                       const struct machine *machine G_GNUC_UNUSED, struct error *err)
@@ -57,8 +56,7 @@ struct reading {
     const struct allocation *hosts;
 };
 
-static int assign_numbered(struct reading *reading, uint64_t node, uint32_t count,
-                           struct error *err)
+static int assign_numbered(struct reading *reading, uint64_t node, struct error *err)
 {
     char generic[32];
 
@@ -69,37 +67,22 @@ static int assign_numbered(struct reading *reading, uint64_t node, uint32_t coun
                       node, allocation_size(reading->hosts) - 1);
     return allocation_assign(reading->nodes, reading->map,
                              reading->hosts ? allocation_host(reading->hosts, node)->name : generic,
-                             0, count, err);
-}
-
-static bool scan_triple(const char **cursor, uint64_t triple[3])
-{
-    if (*(*cursor)++ != ',')
-        return false;
-    for (int i = 0; i < 3; i++)
-        if (*(*cursor)++ != (i ? ',' : '(') ||
-            !ranges_scan_number(cursor, MAP_MAX_RANKS, &triple[i]))
-            return false;
-    return *(*cursor)++ == ')' && triple[1] && triple[2] && triple[1] <= HOSTLIST_MAX_HOSTS;
+                             0, 1, err);
 }
 
 static int read_vector(void *arg, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
 {
     struct reading *reading = arg;
-    g_autofree char *text = g_strjoinv("", words);
-    uint64_t triple[3] = {0};
 
-    if (map_size(reading->map) ||
-        g_ascii_strncasecmp(text, VECTOR_START, strlen(VECTOR_START)) != 0)
+    if (map_size(reading->map))
         return errorf(err, "a vector must be the only line");
-    for (const char *at = text + strlen(VECTOR_START); strcmp(at, ")") != 0;) {
-        if (!scan_triple(&at, triple))
-            return errorf(err, "expected (vector,(FIRST NODE,NODES,RANKS ON EACH),...)");
-        for (uint64_t i = 0; i < triple[1]; i++)
-            if (assign_numbered(reading, triple[0] + i, triple[2], err) < 0)
-                return -1;
-    }
-    return 0;
+    g_autofree char *text = g_strjoinv("", words);
+    g_autoptr(Map) numbered = map_from_vector(text, 0, err);
+
+    for (uint32_t rank = 0; numbered && rank < map_size(numbered); rank++)
+        if (assign_numbered(reading, map_node_of(numbered, rank), err) < 0)
+            return -1;
+    return numbered ? 0 : -1;
 }
 
 static int read_explicit(void *reading, char **words, unsigned line G_GNUC_UNUSED,
@@ -112,7 +95,7 @@ static int read_explicit(void *reading, char **words, unsigned line G_GNUC_UNUSE
 
             if (!ranges_scan_number(&at, UINT32_MAX, &node) || (*at && *at != ','))
                 return errorf(err, "expected a node's number at '%.20s'", start);
-            if (assign_numbered(reading, node, 1, err) < 0)
+            if (assign_numbered(reading, node, err) < 0)
                 return -1;
         }
     }

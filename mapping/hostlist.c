@@ -51,31 +51,30 @@ static const char *measure(const char **cursor, uint64_t *total)
                : NULL;
 }
 
-/* Adds every name that is `name` followed by the rest of a measured pattern. */
-// NOLINTNEXTLINE(misc-no-recursion): a level for each bracket, which the name's length bounds
-static void expand(GPtrArray *names, GString *name, const char *at)
+/* Takes a measured pattern, and adds its names in Slurm's order: the last bracket varies fastest,
+ * then the first, the second and so on. It recurses once for each bracket. */
+static void expand(GPtrArray *names, char *pattern)
 {
-    size_t plain = strcspn(at, SEPARATORS "[");
+    const char *last = strrchr(pattern, '[');
 
-    g_string_append_len(name, at, (gssize)plain);
-    at += plain;
-    if (*at != '[') {
-        g_ptr_array_add(names, g_strdup(name->str));
+    if (!last) {
+        g_ptr_array_add(names, pattern);
         return;
     }
+    const char *before = memrchr(pattern, '[', last - pattern);
+    const char *at = before ? before : last;
     const char *rest = strchr(at, ']') + 1;
-    size_t stem = name->len;
+    int stem = (int)(at - pattern);
 
     while (*at++ != ']') {
         int width = (int)strspn(at, "0123456789");
         uint64_t low = 0;
         uint64_t high = 0;
 
-        for (ranges_scan(&at, MAX_NUMBER, &low, &high); low <= high; low++) {
-            g_string_append_printf(g_string_truncate(name, stem), "%0*" PRIu64, width, low);
-            expand(names, name, rest);
-        }
+        for (ranges_scan(&at, MAX_NUMBER, &low, &high); low <= high; low++)
+            expand(names, g_strdup_printf("%.*s%0*" PRIu64 "%s", stem, pattern, width, low, rest));
     }
+    g_free(pattern);
 }
 
 GPtrArray *hostlist_expand(const char *text, struct error *err)
@@ -96,10 +95,13 @@ GPtrArray *hostlist_expand(const char *text, struct error *err)
     }
 
     GPtrArray *names = g_ptr_array_new_full(total, g_free);
-    g_autoptr(GString) name = g_string_new(NULL);
 
-    for (const char *at = text; *(at += strspn(at, SEPARATORS)); measure(&at, &total))
-        expand(names, g_string_truncate(name, 0), at);
+    for (const char *at = text; *(at += strspn(at, SEPARATORS));) {
+        const char *start = at;
+
+        measure(&at, &total);
+        expand(names, g_strndup(start, at - start));
+    }
     return names;
 }
 

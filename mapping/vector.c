@@ -43,12 +43,31 @@ static bool read_triples(const char *cursor, GArray *triples)
     return skip(&cursor, ")") && !*cursor && triples->len > 0;
 }
 
+/* Counts no further than just past the limit. */
+static uint32_t listed_ranks(const GArray *triples)
+{
+    uint64_t ranks = 0;
+
+    for (guint i = 0; i < triples->len; i++) {
+        const struct triple *t = &g_array_index(triples, struct triple, i);
+
+        ranks = MIN(ranks + t->nodes * t->each, MAP_MAX_RANKS + 1);
+    }
+    return ranks;
+}
+
 struct map *map_from_vector(const char *text, uint32_t size, struct error *err)
 {
     g_autoptr(GArray) triples = g_array_new(FALSE, FALSE, sizeof(struct triple));
 
     if (!read_triples(text, triples)) {
         errorf(err, "'%.60s' is not a map of the form (vector,(NODE,NODES,RANKS),...)", text);
+        return NULL;
+    }
+    if (!size)
+        size = listed_ranks(triples);
+    if (size > MAP_MAX_RANKS) {
+        errorf(err, "there are more than %u ranks", MAP_MAX_RANKS);
         return NULL;
     }
     struct map *map = map_create();

@@ -173,6 +173,7 @@ static const char *const hostlists[][3] = {
     {"r[1-2]n[1-2]", "r1n1 r1n2 r2n1 r2n2", "r1n[1-2],r2n[1-2]"},
     {"n[1-2]-ib,,b,b", "n1-ib n2-ib b b", "n1-ib,n2-ib,b,b"},
     {"n2,n1,n1,n", "n2 n1 n1 n", "n[2,1,1],n"},
+    {"a[1-2]b[1-2]c[1]", "a1b1c1 a2b1c1 a1b2c1 a2b2c1", "a1b1c1,a2b1c1,a1b2c1,a2b2c1"},
     {"", "", ""},
 };
 

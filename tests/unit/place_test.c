@@ -3,11 +3,13 @@
 #include "mapping/place.h"
 #include "tests/unit/mapping_support.h"
 
+#include <sched.h>
+
 #define SMT "package:2 [numa] l3:2 core:2 pu:2"
 
 static struct map *random_map(GRand *dice, const struct machine *machine)
 {
-    uint32_t nodes = 1 + roll(dice, 5);
+    uint32_t nodes = 1 + g_rand_int(dice) % 5;
     struct map *map = empty_map(nodes, 1);
 
     map_add_app(map, (char *[]){"./b", "", "\"caf\xc3\xa9\"\n\\", NULL});
@@ -212,11 +214,25 @@ START_TEST(a_step_keeps_to_its_own_gpus_and_reports_them)
 }
 END_TEST
 
+START_TEST(a_step_without_a_topology_is_placed_on_this_machine)
+{
+    g_autofree char *here = g_strdup_printf("%d", sched_getcpu());
+    struct step_node node = {
+        .name = "n1", .cpus = here, .count = 1, .ranks = (uint32_t[]){0}, .bind_to = "core"};
+    g_auto(GStrv) cpus = NULL;
+    g_auto(GStrv) reports = NULL;
+
+    ck_assert_int_eq(place_step(&node, &cpus, &reports, NULL), 0);
+    ck_assert_str_eq(cpus[0], here);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_text_form_reads_back_to_the_same_map, 0, 2);
     tcase_add_test(tests, json_refuses_an_argument_that_it_would_change);
     tcase_add_test(tests, ranks_get_cores_of_their_own_within_the_step_or_an_error);
+    tcase_add_test(tests, a_step_without_a_topology_is_placed_on_this_machine);
     ADD_CASES(tests, a_step_is_placed_inside_its_cpus, steps);
     tcase_add_test(tests, a_step_keeps_to_its_own_gpus_and_reports_them);
 }
