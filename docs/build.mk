@@ -1,1 +1,2 @@
 EXTRA_DIST += docs/mapping.md
+EXTRA_DIST += docs/pmi.md

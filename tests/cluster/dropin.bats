@@ -14,9 +14,9 @@ with_dropins() {
 }
 
 @test "libpmi under wireup" {
-    with_dropins srun -N2 -n4 -m cyclic libpmi_user clique spaces
+    with_dropins srun -N2 --ntasks-per-node=2 -m cyclic libpmi_user clique spaces
     prints 'ok size=4' '0 with 0 2' '1 with 1 3' '2 with 0 2' '3 with 1 3'
-    with_dropins srun -N2 -n4 libpmi_user abort
+    with_dropins srun -N2 --ntasks-per-node=2 libpmi_user abort
     exits 42
 }
 
@@ -33,7 +33,7 @@ with_dropins() {
 }
 
 @test "names, spawn and another job's keys under wireup" {
-    with_dropins srun -N2 -n4 libpmi_user names
+    with_dropins srun -N2 --ntasks-per-node=2 libpmi_user names
     prints 'ok size=4'
     with_dropins salloc -Q -N3 -n3 srun -N1 -n1 libpmi_user spawn
     prints 'ok size=1' 'ok size=2'
@@ -42,7 +42,7 @@ with_dropins() {
 }
 
 @test "under Slurm's mpi/pmi2" {
-    with_dropins srun --mpi=pmi2 -N2 -n4 -m block libpmi_user clique names
+    with_dropins srun --mpi=pmi2 -N2 --ntasks-per-node=2 -m block libpmi_user clique names
     prints 'ok size=4' '0 with 0 1' '1 with 0 1' '2 with 2 3' '3 with 2 3'
     with_dropins srun --mpi=pmi2 -N3 -n7 -O libpmi2_user ring
     prints 'ok size=7'
@@ -77,7 +77,7 @@ with_dropins() {
         -L"$MPI_ROOT/impi/lib" -Wl,-rpath,"$MPI_ROOT/impi/lib" -lmpi
     use_mpi impi
     for library in libpmi.so.0 libpmi2.so.0; do
-        try env I_MPI_PMI_LIBRARY="$DROPINS/$library" srun -N2 -n4 impi_user
+        try env I_MPI_PMI_LIBRARY="$DROPINS/$library" srun -N2 --ntasks-per-node=2 impi_user
         prints 'ok size=4 local=2'
     done
 }
