@@ -273,10 +273,10 @@ static int mapped_neighbours(struct pmi_client *client, int *ranks, int capacity
         return -1;
     if (length >= 0 && (size_t)length < sizeof text)
         count = read_mapping(text, blocks, PMI_VALUE_SIZE / 2);
-    if (count <= 0)
-        return errorf(err, "the PMI server does not say which ranks share a node");
     for (int i = 0; i < count && period < info->size; i += 3)
         period += (int64_t)blocks[i + 1] * blocks[i + 2];
+    if (period == 0)
+        return errorf(err, "the PMI server does not say which ranks share a node");
     here = node_of(blocks, count, info->rank % period);
     for (int rank = 0; rank < info->size; rank++) {
         if (node_of(blocks, count, rank % period) != here)

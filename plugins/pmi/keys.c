@@ -206,7 +206,8 @@ static void wake(struct pmi_engine *engine, const char *key, const char *value)
 void pmi_review_waiters(struct pmi_engine *engine)
 {
     uint32_t count = engine->step->task_count;
-    g_autofree bool *stuck = NULL;
+    uint32_t idle = 0;
+    bool *stuck;
 
     if (engine->attribute_waiters.length == 0)
         return;
@@ -218,11 +219,11 @@ void pmi_review_waiters(struct pmi_engine *engine)
         if (!*waiter->thrid && waiter->conversation == engine->tasks[waiter->local].conversation)
             stuck[waiter->local] = true;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        if (!stuck[i] && !engine->tasks[i].gone)
-            return;
-    }
-    wake(engine, NULL, NULL);
+    for (uint32_t i = 0; i < count; i++)
+        idle += stuck[i] || engine->tasks[i].gone;
+    g_free(stuck);
+    if (idle == count)
+        wake(engine, NULL, NULL);
 }
 
 void pmi_put_node_attribute(struct pmi_request *request, const struct wire_message *message)

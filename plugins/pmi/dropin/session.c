@@ -60,13 +60,6 @@ int session_code(ssize_t result, const struct error *err)
     return result < 0 ? RC_FAIL : RC_SUCCESS;
 }
 
-int session_check(bool valid)
-{
-    if (!session)
-        return RC_INIT;
-    return valid ? RC_SUCCESS : RC_INVALID_ARG;
-}
-
 int session_job_name(char *name, int size)
 {
     int code = session_check(name != NULL);

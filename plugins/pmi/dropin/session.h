@@ -20,14 +20,20 @@ enum {
 /* NULL outside init and finalize. */
 extern struct pmi_client *session;
 
+/* Whether a call may go ahead; `valid` says that its arguments are. */
+static inline int session_check(bool valid)
+{
+    if (!session)
+        return RC_INIT;
+    return valid ? RC_SUCCESS : RC_INVALID_ARG;
+}
+
 /* These two return one of the codes above. */
 int session_open(int version);
 int session_close(void);
 /* Returns RC_SUCCESS unless `result` is negative. The interfaces have no room for a reason, so the
  * one for -1 goes to standard error. */
 int session_code(ssize_t result, const struct error *err);
-/* RC_INIT before init, else RC_INVALID_ARG unless `valid`, else RC_SUCCESS. */
-int session_check(bool valid);
 /* Copies the job's name, or returns RC_INVALID_LENGTH. */
 int session_job_name(char *name, int size);
 /* Spawns, and fills in `errors`, which may be NULL, with a code for each process. */

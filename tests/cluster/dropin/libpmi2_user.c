@@ -12,7 +12,7 @@ static void check_round(int round)
 {
     for (int peer = 0; peer < size; peer++) {
         OK(PMI2_KVS_Get(job, peer, label("key", round, peer), text, sizeof text, &length));
-        OK(strcmp(text, label("value", round, peer)) || length != (int)strlen(text));
+        EXPECT(strcmp(text, label("value", round, peer)) == 0 && length == (int)strlen(text));
     }
 }
 

@@ -56,7 +56,7 @@ static void spaces(void)
     OK(PMI_Barrier());
     OK(PMI_KVS_Get(job, label("space", 0, (rank + 1) % size), space, sizeof space));
     OK(PMI_KVS_Iter_first(space, key, sizeof key, text, sizeof text));
-    OK(strcmp(key, "key-0-0") || strcmp(text, "any text; a=b"));
+    EXPECT(strcmp(key, "key-0-0") == 0 && strcmp(text, "any text; a=b") == 0);
     OK(PMI_KVS_Iter_next(space, key, sizeof key, text, sizeof text));
     EXPECT(*key == '\0');
     OK(PMI_KVS_Destroy(space));
@@ -104,8 +104,8 @@ int main(int argc, char **argv)
         else if (strcmp(argv[i], "spawn") == 0)
             spawn(argv[0]);
         else if (strcmp(argv[i], "child") == 0)
-            OK(!spawned || PMI_KVS_Get(job, "gift", text, sizeof text) ||
-               strcmp(text, "from-parent"));
+            EXPECT(spawned && PMI_KVS_Get(job, "gift", text, sizeof text) == 0 &&
+                   strcmp(text, "from-parent") == 0);
         else if (strcmp(argv[i], "abort") == 0 && rank == size - 1)
             PMI_Abort(42, "on purpose");
     }
