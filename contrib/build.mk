@@ -1,1 +1,3 @@
-EXTRA_DIST += .clang-format .shellcheckrc contrib/cluster
+EXTRA_DIST += .clang-format .clang-tidy .shellcheckrc \
+	contrib/check contrib/cluster contrib/demo contrib/hello.c contrib/install-packages \
+	contrib/packages contrib/workspace.bash

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/README.md tests/cluster
+EXTRA_DIST += tests/README.md tests/cluster tests/fuzz
 
 # What `wireup map` prints for described machines.
 TESTS += tests/map/run
