@@ -4,8 +4,6 @@
 : "${STAGE:?start the cluster tests with tests/cluster/run}"
 WIREUP_CLUSTER=$STAGE/$(basename "$BATS_TEST_FILENAME" .bats).cluster
 export WIREUP_CLUSTER SLURM_MPI_TYPE=$MPI_TYPE PATH=$BIN:$PATH
-# Seconds after which a command counts as hung. It is far above what a loaded machine needs.
-LIMIT=90
 # shellcheck source=tests/cluster/clients/mpis.bash
 source "$TOP/tests/cluster/clients/mpis.bash"
 
@@ -37,6 +35,12 @@ leave_case() {
     fi
     as root scancel --quiet --signal=KILL --full --partition=all || true
     as root scancel --quiet --partition=all || true
+    LIMIT=20 eventually no_jobs || true
+    wipe
+}
+
+no_jobs() {
+    [[ -z $(as root squeue -h) ]]
 }
 
 setup() {
@@ -72,9 +76,10 @@ record() {
 
 # Makes the command recorded as $1 the one that the assertions look at.
 recall() {
-    status=$(<"$BATS_TEST_TMPDIR/$1.status")
-    output=$(<"$BATS_TEST_TMPDIR/$1.out")
-    stderr=$(<"$BATS_TEST_TMPDIR/$1.err")
+    recalled=$BATS_TEST_TMPDIR/$1
+    status=$(<"$recalled.status")
+    output=$(<"$recalled.out")
+    stderr=$(<"$recalled.err")
 }
 
 try() {
@@ -140,6 +145,14 @@ signal() {
     as root kill -s "$1" $ids
 }
 
+# in_job SALLOC-OPTION...: holds an allocation, which the case's later sruns then use.
+in_job() {
+    local id
+    id=$(as alice salloc --no-shell "$@" 2>&1 | sed -n 's/.*Granted job allocation //p')
+    [[ $id ]] || fail "there is no allocation for $*" || return
+    export SLURM_JOB_ID=$id
+}
+
 # compile NAME CC-ARGUMENT...: builds a program that is then on the users' PATH.
 compile() {
     cc -D_GNU_SOURCE -Wall -Wextra -Werror -I"$TOP" -o "$BIN/$1" "${@:2}"
@@ -170,6 +183,11 @@ printed() {
     diff <(printf '%s\n' "$@" | sort) <(sort <<<"$output") >&2 || fail "the output differs"
 }
 
+# each FIRST LAST TEXT: prints "RANK: TEXT" for those ranks.
+each() {
+    seq -f "%g: $3" "$1" "$2"
+}
+
 # says REGEX...: one of wireup's messages matches them all.
 says() {
     (($(count_messages "$@") > 0)) || fail "wireup did not say: $*"
@@ -183,13 +201,52 @@ says_nothing() {
     (($(count_messages "$@") == 0)) || fail "wireup said too much"
 }
 
+# ended_soon_after FILE [SECONDS]: the command did not sit out some long time-out.
+ended_soon_after() {
+    local ended
+    ended=$(stat -c %Y "$recalled.status")
+    ((ended - $(stat -c %Y "$1") <= ${2:-10})) || fail "it ended over ${2:-10} s after $1 was made"
+}
+
 count_messages() {
     local lines=$stderr pattern
     for pattern in 'wireup: ' "$@"; do lines=$(grep -E -- "$pattern" <<<"$lines" || true); done
     grep -c . <<<"$lines" || true
 }
 
-# Assertions about the cluster
+# The daemons, and assertions about the cluster
+
+# daemon NODE ROLE: prints the id of the only such wireupd on NODE.
+daemon() {
+    local ids
+    ids=$(pids "$1" "wireupd $2")
+    [[ $ids =~ ^[0-9]+$ ]] || fail "$1 does not have one wireupd $2, but: $ids" || return
+    echo "$ids"
+}
+
+# resident PID: prints a process's resident memory in kB.
+resident() {
+    as root ps -o rss= -p "$1"
+}
+
+descriptors() {
+    as root ls "/proc/$1/fd" | wc -l
+}
+
+# listeners NODE: prints the TCP ports and the local sockets on which NODE's wireupds listen.
+listeners() {
+    on "$1" root ss -Hlnp --tcp --unix | awk '/"wireupd"/ { if ($1 == "tcp") sub(/.*:/, "", $5); print $5 }' |
+        sort -u
+}
+
+# firewall NODE RULE...: filters NODE's input by these nftables rules, or no longer.
+firewall() {
+    local rules
+    printf -v rules '%s\n' "${@:2}"
+    on "$1" root nft "flush ruleset; table inet test { chain input {
+        type filter hook input priority 0; iif lo accept
+        $rules }; }"
+}
 
 # Prints the users' processes, and their files on every node apart from the topology cache.
 leftovers() {
@@ -210,6 +267,13 @@ is_clean() {
 
 nothing_left() {
     LIMIT=30 eventually is_clean
+}
+
+# Empties every /tmp and /dev/shm, so that one case's leftovers do not fail the next.
+wipe() {
+    # shellcheck disable=SC2016
+    as root sh -c 'for root in "" $(sed "s|.*|/proc/&/root|" "$0"/spool/*.pid); do
+        find "$root/tmp/" "$root/dev/shm/" -mindepth 1 -delete; done' "$WIREUP_CLUSTER"
 }
 
 no_node_drained() {

@@ -1,6 +1,8 @@
 # The MPIs that the tests know: Debian's openmpi and mpich, and the others under $MPI_ROOT.
 # shellcheck shell=bash
 
+: "${MPI_ROOT:=/opt/mpi}"
+
 # mpis [NAME...]: prints those of the named MPIs, or of all, that are installed.
 mpis() {
     local name

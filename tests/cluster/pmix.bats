@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# PMIx, through libpmix.
+load helpers
+
+@test "job, app, node and process data are complete" {
+    keys=()
+    for key in job.size max.size univ.size num.nodes job.napps local.size lpeers lldr; do
+        keys+=("4:get=pmix.$key,job")
+    done
+    for key in lrank nrank appnum nodeid hname grank apprank; do keys+=("4:get=pmix.$key,4"); done
+    try srun -w n1,n2 -n5 --exclusive -m block pmix init "${keys[@]}" finalize
+    prints "4: pmix."{job.size=5,max.size=5,num.nodes=2,job.napps=1,local.size=2,lpeers=3\,4,lldr=3} \
+        "4: pmix."{lrank=1,nrank=1,appnum=0,nodeid=1,hname=n2,grank=4,apprank=4} \
+        "$(grep -E '^4: pmix.univ.size=[0-9]+$' <<<"$output")"
+}
+
+@test "a rank can learn where a remote rank runs" {
+    try srun -w n1,n2 --ntasks-per-node=2 -m cyclic pmix init 0:get=pmix.hname,3 0:get=pmix.nodeid,3 0:peers=n2 finalize
+    prints "0: pmix.hname=n2" "0: pmix.nodeid=1" "0: n2 has 1" "0: n2 has 3"
+}
+
+@test "a step's temporary directories exist" {
+    start job srun -w n1 pmix init get=pmix.tmpdir,job get=pmix.nsdir,job wait=go finalize
+    await job =/ 2
+    cut -d= -f2 "$BATS_TEST_TMPDIR/job.out" | on n1 alice xargs -n1 test -w
+}
+
+@test "after fences without data, direct modex fetches it" {
+    try srun -N4 --ntasks-per-node=2 pmix init exchange-direct=1,600 barrier finalize
+    prints "0: exchanged among 8"
+}
+
+@test "direct modex finds what was put after an earlier fetch" {
+    try srun -N3 --ntasks-per-node=2 pmix init exchange-direct=3,100 barrier finalize
+    prints "0: exchanged among 6"
+}
+
+@test "direct modex waits for the owner's commit" {
+    try srun -N2 pmix init 1:sleep=1 1:put=k,v 0:get=k,1 barrier finalize
+    prints "0: k=v"
+}
+
+@test "a rank's data outlives the tasks of its node" {
+    start job srun -w n1,n2 pmix init 1:put=k,v barrier say=ready 0:wait=go 0:get=k,1 finalize
+    await job ready 2
+    no_daemon() { [[ -z $(pids n2 'wireupd node') ]]; }
+    eventually no_daemon
+    touch go
+    finish job
+    prints "$(each 0 1 ready)" "0: k=v"
+}
+
+@test "subsets fence by themselves, side by side" {
+    try srun -N4 --ntasks-per-node=2 -m cyclic pmix init put=k,v%r 0+3+5:fence-of=0+3+5 1+2:fence-of=1-2 \
+        0:get=k,5 1:get=k,2 0:touch=a 1:touch=b wait=a wait=b fence finalize
+    prints "0: k=v5" "1: k=v2"
+}
+
+@test "a subset's fence finishes after the other nodes have gone" {
+    try srun -N4 pmix init put=k,v%r 2-3:sleep=1 2-3:fence-of=2-3 2:get=k,3 finalize
+    prints "2: k=v3"
+}
+
+@test "a logged line reaches srun's standard error" {
+    try srun -N2 pmix init '1:log=a line for the user' barrier finalize
+    exits 0
+    [[ ${stderr:?} == *"a line for the user"* ]]
+}
+
+@test "registered files and directories are removed, and no others" {
+    try srun -w n1 sh -c 'mkdir -p /tmp/d/e; touch /tmp/d/e/f /tmp/file /tmp/kept
+        exec pmix init clean-file=/tmp/file clean-dir=/tmp/d finalize'
+    exits 0
+    eventually on n1 alice test ! -e /tmp/d -a ! -e /tmp/file
+    on n1 alice rm /tmp/kept
+    nothing_left
+}
+
+@test "the topology is discovered once for a node, and shared" {
+    cache() { on n1 alice find /tmp -path '/tmp/wireup-topology-*' -type f -printf '%p %i %T@\n'; }
+    try srun -w n1 -n2 pmix init 0:try-get=pmix.hwlocfile,job \
+        0:try-get=pmix.hwlocxml2,job finalize
+    [[ $output == *"0: pmix.hwloc"* ]]
+    before=$(cache)
+    try srun -w n1 -n2 pmix init finalize
+    exits 0
+    [[ $before && $(cache) == "$before" ]]
+}
+
+@test "a damaged topology cache does no harm" {
+    try srun -w n1 pmix init finalize
+    on n1 alice find /tmp -path '/tmp/wireup-topology-*' -type f -exec truncate -s 100 {} +
+    use_mpi openmpi
+    try srun -w n1 -n2 openmpi init world finalize
+    prints "0: world of 2"
+}

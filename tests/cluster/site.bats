@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# The ways in which a site may install the plugins. Each case has a cluster of its own.
+load helpers
+
+setup_file() { :; }
+
+setup() { :; }
+
+teardown() {
+    leave_case
+    "$TOP/contrib/cluster" down
+}
+
+site() {
+    cluster_up --nodes 2 "$@"
+    enter_case
+}
+
+@test "an option beats a variable, which beats the site's setting" {
+    site --settings protocols=pmix
+    offer=(sh -c 'echo ${PMI_FD:+pmi} ${PMIX_NAMESPACE:+pmix}')
+    try srun "${offer[@]}"
+    prints pmix
+    export SLURM_WIREUP_PROTOCOLS=pmi1
+    try srun "${offer[@]}"
+    prints pmi
+    try srun --wireup-protocols=pmi2,pmix "${offer[@]}"
+    prints "pmi pmix"
+}
+
+@test "the mpi plugin alone runs jobs, and ends those that abort or lose a rank" {
+    site --plugstack ""
+    for client in pmi1 pmi2 pmix; do
+        try srun -w n1,n2 --ntasks-per-node=2 "$client" init exchange=2,100 finalize
+        prints "0: exchanged among 4"
+    done
+    try srun -w n1,n2 --ntasks-per-node=2 pmix init 3:abort=42 sleep=600
+    exits 42
+    try srun -w n1,n2 --ntasks-per-node=2 pmi1 init 3:kill=9 fence
+    fails
+    says 'rank 3 on n2'
+    nothing_left
+}
+
+@test "Slurm's other mpi plugins still work beside wireup's" {
+    site
+    try srun --mpi=pmi2 -N2 -n4 pmi2 init exchange=1,100 finalize
+    prints "0: exchanged among 4"
+    try srun --mpi=none -N2 sh -c 'env | grep -c ^PMI; pgrep -c wireupd; true'
+    prints 0 0 0 0
+}
+
+@test "under task/affinity a task keeps Slurm's binding" {
+    site --affinity
+    try srun -N2 --exclusive --cpu-bind=map_cpu:0 sh -c 'pmix init fence finalize && nproc'
+    prints 1 1
+}
+
+# Slurm sleeps for a second if the step's cgroup is not empty when it has reaped the last task.
+@test "under proctrack/cgroup the daemon is gone before Slurm looks, in 100 steps" {
+    compile stragglers.so -shared -fPIC "$TOP/tests/cluster/clients/stragglers.c"
+    site --cgroup --plugstack "optional $PREFIX/lib/slurm/spank_wireup.so
+        required $BIN/stragglers.so"
+    try salloc -Q -w n1 sh -ec 'for i in $(seq 50); do srun true; srun pmix init finalize; done'
+    exits 0
+    output=$(grep -o 'stragglers: .*' "$WIREUP_CLUSTER/log/n1" | sort | uniq -c | xargs)
+    printed "100 stragglers: 0"
+}

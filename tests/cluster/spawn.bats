@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# Spawn: the children are a new step of the same job.
+load helpers
+
+@test "every protocol spawns a world of children, whose output reaches srun" {
+    for client in pmi1 pmi2 pmix; do
+        try salloc -Q -N2 --ntasks-per-node=2 srun -N1 -n1 "$client" init \
+            "spawn=3,$client init exchange=1,100 0:env=SLURM_STEP_ID finalize" finalize
+        prints "0: exchanged among 3" "0: SLURM_STEP_ID=1"
+    done
+    nothing_left
+}
+
+@test "PMI children get the pairs that their parent put first" {
+    for client in pmi1 pmi2; do
+        try salloc -Q -N2 -n3 srun -N1 -n1 "$client" init \
+            "spawn=2,$client init get=gift,-1 env=PMI_SPAWNED finalize" finalize
+        prints "$(each 0 1 gift=from-parent)" "$(each 0 1 PMI_SPAWNED=1)"
+    done
+}
+
+@test "children go to the free slots, or to the host that was asked for" {
+    in_job -w n1,n2,n3 --ntasks-per-node=1
+    try srun -N1 -n1 -w n2 pmix init spawn=2,hostname finalize
+    prints n1 n3
+    for client in pmi1 pmi2 pmix; do
+        try srun -N1 -n1 -w n1 "$client" init hint=host,n3 spawn=1,hostname finalize
+        prints n3
+    done
+}
+
+@test "wdir, path and the parent's environment are honoured" {
+    mkdir -p elsewhere/bin
+    install <(printf '#!/bin/sh\necho found\n') elsewhere/bin/hidden
+    in_job -n2
+    for client in pmi1 pmix; do
+        try srun -n1 "$client" init "hint=wdir,$PWD/elsewhere" spawn=1,pwd finalize
+        prints "$PWD/elsewhere"
+        GREETING=hello try srun -n1 "$client" init 'spawn=1,printenv GREETING' finalize
+        prints hello
+    done
+    try srun -n1 pmi1 init "hint=path,$PWD/elsewhere/bin" spawn=1,hidden finalize
+    prints found
+}
+
+@test "arguments stay text" {
+    for client in pmi1 pmix; do
+        try salloc -Q -n2 srun -n1 "$client" init 'spawn=1,echo $(id) : "a;b" %%t * --help' finalize
+        prints '$(id) : "a;b" %t * --help'
+    done
+}
+
+@test "srun waits for the children, and fails if they do" {
+    try salloc -Q -n3 srun -n1 pmix init 'spawn=2,pmix init sleep=2 0:say=late finalize' finalize
+    prints "0: late"
+    try salloc -Q -n3 srun -n1 pmix init 'spawn=2,pmix init finalize 1:exit=7' finalize
+    exits 7
+}
+
+@test "children spawn in turn" {
+    install <(printf '#!/bin/sh\nexec pmix init "spawn=1,echo grandchild" finalize\n') child
+    try salloc -Q -N2 -n3 srun -N1 -n1 pmix init spawn=1,./child finalize
+    prints grandchild
+}
+
+@test "children are cancelled with the job" {
+    start job salloc -Q -N2 -n3 srun -N1 -n1 pmix init 'spawn=2,pmix init say=ready sleep=600' sleep=600
+    await job ready 2
+    (($(as alice squeue -hs | wc -l) == 2))
+    as alice scancel "$(job_id)"
+    finish job
+    nothing_left
+}
+
+@test "the universe is the allocation's task slots" {
+    for client in pmi1 pmi2 pmix; do
+        try salloc -Q -N2 -n8 srun -N1 -n1 "$client" init universe finalize
+        prints "0: universe=8"
+    done
+}
+
+@test "a spawn that cannot work fails soon, and says why" {
+    in_job -N2 -n2
+    for client in pmi1 pmi2 pmix; do
+        try srun -N1 -n1 "$client" init touch=began try-spawn=1,no-such-program \
+            hint=host,nowhere try-spawn=1,true try-spawn=2,true finalize
+        printed "0: spawn failed"{,,}
+        says no-such-program
+        says nowhere
+        says slot
+        ended_soon_after began 20
+    done
+}
+
+@test "oversubscribe and --overcommit allow more children than slots" {
+    in_job -n1
+    for option in --wireup-oversubscribe=yes --overcommit; do
+        try srun -n1 "$option" pmix init 'spawn=3,pmix init exchange=1,100 finalize' finalize
+        prints "0: exchanged among 3"
+    done
+}
