@@ -33,6 +33,8 @@ AS_CASE([$with_pmix],
      [AC_MSG_ERROR([--with-pmix: there is no $with_pmix/include/pmix.h])])])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
   [WIREUP_MISSING([PMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
+PKG_CHECK_VAR([PMIX_LIBDIR], [pmix], [libdir])
+AC_DEFINE_UNQUOTED([WIREUP_PMIX_LIBDIR], ["$PMIX_LIBDIR"], [Where libwireup loads libpmix from])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes],
   [have_check=no
@@ -64,5 +66,5 @@ WARN_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes"
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile client/wireup.pc])
 AC_OUTPUT

@@ -12,6 +12,8 @@ static const struct command command_help;
 /* In the order that --help lists them. Declare each in command.h. */
 static const struct command *const commands[] = {
     &command_map,
+    &command_whoami,
+    &command_kv,
     &command_help,
 };
 

@@ -1,0 +1,14 @@
+/* The process's one handle, which ties the parts of libwireup together. */
+#ifndef WIREUP_LIB_HANDLE_H
+#define WIREUP_LIB_HANDLE_H
+
+#include "client/lib/discovery.h"
+
+struct wireup {
+    struct discovery discovery;
+    struct db *db;
+    struct dynamic *dynamic;
+    struct wireup_map *map; /* NULL until it is asked for */
+};
+
+#endif

@@ -1,0 +1,21 @@
+/* What /proc tells of this process's ancestors. It shows which of two launchers is the inner one.
+ * Where /proc hides a process, the answer is "none". */
+#ifndef WIREUP_LIB_LINEAGE_H
+#define WIREUP_LIB_LINEAGE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Returns 0 if there is none. */
+pid_t lineage_parent(pid_t pid);
+
+/* Whether `pid` is this process or one of its ancestors. */
+bool lineage_includes(pid_t pid);
+
+/* Splits a file such as "environ" at its NULs, for g_strfreev(); never NULL. */
+char **lineage_strings(pid_t pid, const char *file);
+
+/* How many generations in a row, from the parent up, were started with this NAME=value. */
+unsigned lineage_age(const char *name, const char *value);
+
+#endif

@@ -1,0 +1,13 @@
+#include "client/lib/status.h"
+
+struct error *last_error(void)
+{
+    static __thread struct error error;
+
+    return &error;
+}
+
+const char *wireup_error(void)
+{
+    return last_error()->text;
+}

@@ -1,0 +1,54 @@
+/* The variables of Hydra, the mpiexec of MPICH and Intel MPI, for a process that has lost PMI_FD.
+ */
+#include "client/lib/discovery.h"
+
+#include "client/lib/lineage.h"
+#include "client/lib/status.h"
+
+static const struct discovery_variables variables = {
+    .rank = "PMI_RANK",
+    .size = "PMI_SIZE",
+    .local_rank = "MPI_LOCALRANKID",
+};
+
+static bool hydra_applies(const struct discovery *d)
+{
+    return discovery_get(d, variables.local_rank) &&
+           !discovery_from_wireup(d, variables.local_rank);
+}
+
+static unsigned age(const struct discovery *d, const char *name)
+{
+    return lineage_age(name, discovery_get(d, name));
+}
+
+/* Hydra has no PMIx server, so one that its proxy knew already is an outer launcher's. */
+static void hydra_prune(struct discovery *d)
+{
+    if (hydra_applies(d) && age(d, "PMIX_NAMESPACE") > age(d, variables.local_rank)) {
+        discovery_drop(d, "PMIX_");
+        discovery_drop(d, "OMPI_");
+    }
+}
+
+static int hydra_priority(const void *context, struct error *err)
+{
+    if (hydra_applies(context))
+        return PRIORITY_STARTER;
+    errorf(err, "Hydra has not set %s", variables.local_rank);
+    return CHOICE_UNUSABLE;
+}
+
+static int hydra_identify(struct discovery *d)
+{
+    if (discovery_get(d, "PMI_PORT") && !discovery_get(d, variables.rank))
+        return FAIL(WIREUP_ERR_UNSUPPORTED,
+                    "PMI_PORT is not supported; start the job without mpiexec's -pmi-port");
+    return discovery_read(d, &variables);
+}
+
+const struct discovery_plugin discovery_hydra = {
+    .choice = {"hydra", hydra_priority},
+    .prune = hydra_prune,
+    .identify = hydra_identify,
+};

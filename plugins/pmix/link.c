@@ -1,0 +1,170 @@
+#include "plugins/pmix/link.h"
+
+#include "client/lib/status.h"
+#include "mapping/ranges.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define SONAME "libpmix.so.2"
+
+struct pmix_link pmix_link;
+
+/* Two copies in one process would be two clients with one name, so an MPI's copy comes first. It is
+ * never unloaded: it leaves destructors of thread data behind. */
+static int load(void)
+{
+    void *library = dlopen(SONAME, RTLD_NOW | RTLD_NOLOAD);
+
+    if (!library)
+        library = dlopen(WIREUP_PMIX_LIBDIR "/" SONAME, RTLD_NOW);
+    if (!library)
+        return FAIL(WIREUP_ERR_NO_SERVER, "libpmix cannot be loaded (%s)", dlerror());
+#define RESOLVE(name)                                                                              \
+    if (!(pmix_link.name = dlsym(library, "PMIx_" #name)))                                         \
+        return FAIL(WIREUP_ERR_NO_SERVER, "libpmix is of no use (%s)", dlerror());
+    PMIX_LINK_CALLS(RESOLVE)
+#undef RESOLVE
+    return WIREUP_OK;
+}
+
+/* The default store of libpmix 4 has one lock for each rank, and never takes it back, so a rank's
+ * second client finds no data. */
+void pmix_link_allow_repeats(void)
+{
+    g_setenv("PMIX_MCA_gds", "hash", FALSE);
+    pmix_link.repeats = true;
+}
+
+int pmix_link_open(void)
+{
+    if (load() != WIREUP_OK)
+        return WIREUP_ERR_NO_SERVER;
+    pmix_status_t status = pmix_link.Init(&pmix_link.self, NULL, 0);
+
+    if (status != PMIX_SUCCESS)
+        return FAIL(WIREUP_ERR_NO_SERVER, "the PMIx server does not answer (%s)",
+                    pmix_link.Error_string(status));
+    return WIREUP_OK;
+}
+
+void pmix_link_close(void)
+{
+    pmix_link.Finalize(NULL, 0);
+}
+
+static int translate(pmix_status_t status)
+{
+    switch (status) {
+    case PMIX_ERR_NOT_FOUND:
+        return WIREUP_ERR_NOT_FOUND;
+    case PMIX_ERR_NOT_SUPPORTED:
+        return WIREUP_ERR_UNSUPPORTED;
+    case PMIX_ERR_EXISTS:
+    case PMIX_ERR_DUPLICATE_KEY:
+        return WIREUP_ERR_EXISTS;
+    case PMIX_ERR_TIMEOUT:
+        return WIREUP_ERR_TIMEOUT;
+    default:
+        return WIREUP_ERR_FAILED;
+    }
+}
+
+int pmix_link_status(pmix_status_t status, const char *action)
+{
+    if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED)
+        return WIREUP_OK;
+    return FAIL(translate(status), "cannot %s: PMIx says %s", action,
+                pmix_link.Error_string(status));
+}
+
+pmix_proc_t pmix_link_proc(const char *job, pmix_rank_t rank)
+{
+    pmix_proc_t proc = {.rank = rank};
+
+    g_strlcpy(proc.nspace, job ? job : pmix_link.self.nspace, sizeof proc.nspace);
+    return proc;
+}
+
+pmix_info_t pmix_link_flag(const char *key)
+{
+    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
+
+    g_strlcpy(info.key, key, sizeof info.key);
+    return info;
+}
+
+pmix_info_t pmix_link_text(const char *key, const char *text)
+{
+    pmix_info_t info = pmix_link_flag(key);
+
+    info.value = (pmix_value_t){.type = PMIX_STRING, .data.string = (char *)text};
+    return info;
+}
+
+pmix_status_t pmix_link_get(pmix_proc_t proc, const char *key, const char *how,
+                            pmix_value_t **value)
+{
+    /* libpmix merges the open requests about a rank, and answers them all with the first's miss. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pmix_info_t info = pmix_link_flag(how);
+
+    *value = NULL;
+    pthread_mutex_lock(&lock);
+    pmix_status_t status = pmix_link.Get(&proc, key, &info, 1, value);
+
+    pthread_mutex_unlock(&lock);
+    return status == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : status;
+}
+
+void pmix_link_clear(pmix_value_t *value)
+{
+    if (value->type == PMIX_STRING)
+        free(value->data.string);
+    else if (value->type == PMIX_BYTE_OBJECT)
+        free(value->data.bo.bytes);
+    else if (value->type == PMIX_PROC)
+        free(value->data.proc);
+}
+
+void pmix_link_free(pmix_value_t *value)
+{
+    if (value)
+        pmix_link_clear(value);
+    free(value);
+}
+
+int pmix_link_number(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value;
+    int number = WIREUP_UNKNOWN;
+
+    if (pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
+        return number;
+    if (value->type == PMIX_UINT16)
+        number = value->data.uint16;
+    else if (value->type == PMIX_UINT32 || value->type == PMIX_INT || value->type == PMIX_INT32)
+        number = MAX(value->data.int32, WIREUP_UNKNOWN);
+    pmix_link_free(value);
+    return number;
+}
+
+char *pmix_link_string(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value;
+
+    if (pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
+        return NULL;
+    char *text = value->type == PMIX_STRING ? g_strdup(value->data.string) : NULL;
+
+    pmix_link_free(value);
+    return text;
+}
+
+GArray *pmix_link_local_peers(void)
+{
+    g_autofree char *list = pmix_link_string(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
+
+    return list ? ranges_parse(list, UINT16_MAX, NULL) : NULL;
+}
