@@ -73,11 +73,10 @@ with_dropins() {
 @test "Intel MPI loads either as I_MPI_PMI_LIBRARY" {
     local library
     [[ $(mpis impi) ]] || skip "Intel MPI is not installed"
-    compile impi_user "$BATS_TEST_DIRNAME/dropin/mpi_user.c" -I"$MPI_ROOT/mpich5/include" \
-        -L"$MPI_ROOT/impi/lib" -Wl,-rpath,"$MPI_ROOT/impi/lib" -lmpi
     use_mpi impi
     for library in libpmi.so.0 libpmi2.so.0; do
-        try env I_MPI_PMI_LIBRARY="$DROPINS/$library" srun -N2 --ntasks-per-node=2 impi_user
-        prints 'ok size=4 local=2'
+        try env I_MPI_PMI_LIBRARY="$DROPINS/$library" srun -N2 --ntasks-per-node=2 \
+            impi init world node finalize
+        prints '0: world of 4' '0: node of 2' '2: node of 2'
     done
 }
