@@ -33,14 +33,15 @@ leave_case() {
             [[ ! -s $file ]] || tail -n 30 "$file" | cut -c1-300 | sed "s|^|${file##*/}: |"
         done | sort -s -t. -k1,1
     fi
-    as root scancel --quiet --signal=KILL --full --partition=all || true
-    as root scancel --quiet --partition=all || true
-    LIMIT=20 eventually no_jobs || true
+    LIMIT=20 eventually cancel_jobs || true
     wipe
 }
 
-no_jobs() {
-    [[ -z $(as root squeue -h) ]]
+# Succeeds when there is none left to cancel.
+cancel_jobs() {
+    # shellcheck disable=SC2016
+    as root sh -c 'jobs=$(squeue -h -o %A); [ -n "$jobs" ] || exit 0
+        squeue -hs -o %i | xargs -r scancel --quiet --signal=KILL; scancel --quiet $jobs; exit 1'
 }
 
 setup() {

@@ -1,20 +1,6 @@
 #!/usr/bin/env bats
 # Networks as sites have them. Each case has a cluster of its own.
-load helpers
-
-setup_file() { :; }
-
-setup() { :; }
-
-teardown() {
-    leave_case
-    "$TOP/contrib/cluster" down
-}
-
-site() {
-    cluster_up --nodes 3 "$@"
-    enter_case
-}
+load own-cluster
 
 # Uses the tree, direct modex and the way to the coordinator.
 all_paths_work() {
@@ -26,18 +12,18 @@ all_paths_work() {
 }
 
 @test "node names that do not resolve" {
-    site --no-dns
+    own_cluster --nodes 3 --no-dns
     all_paths_work
 }
 
 @test "host names that resolve to loopback" {
-    site --no-dns
+    own_cluster --nodes 3 --no-dns
     echo "127.0.1.1 login n1 n2 n3" >>"$WIREUP_CLUSTER/hosts"
     all_paths_work
 }
 
 @test "a further interface with the same address on every host" {
-    site
+    own_cluster --nodes 3
     for node in login n1 n2 n3; do
         on "$node" root sh -ec 'ip link add docker0 up type bridge; ip address add 10.1.0.1/16 dev docker0'
     done
@@ -45,7 +31,7 @@ all_paths_work() {
 }
 
 @test "IPv6 alone" {
-    site --ipv6
+    own_cluster --nodes 3 --ipv6
     all_paths_work
 }
 
@@ -57,20 +43,20 @@ open_only() {
 }
 
 @test "a firewall that opens only SrunPortRange" {
-    site --conf SrunPortRange=60001-60100
+    own_cluster --nodes 3 --conf SrunPortRange=60001-60100
     open_only 60001-60100
     all_paths_work
 }
 
 @test "the setting ports" {
-    site --conf SrunPortRange=60001-60100 --settings ports=40000-40009
+    own_cluster --nodes 3 --conf SrunPortRange=60001-60100 --settings ports=40000-40009
     open_only "60001-60100, 40000-40009"
     for node in n1 n2 n3; do firewall "$node" "tcp dport 60001-60100 drop"; done
     all_paths_work
 }
 
 @test "an srun on a compute node" {
-    site --no-dns
+    own_cluster --nodes 3 --no-dns
     try on n1 alice srun -N3 pmix init exchange-direct=1,100 barrier finalize
     prints "0: exchanged among 3"
 }

@@ -1,24 +1,10 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016
 # The ways in which a site may install the plugins. Each case has a cluster of its own.
-load helpers
-
-setup_file() { :; }
-
-setup() { :; }
-
-teardown() {
-    leave_case
-    "$TOP/contrib/cluster" down
-}
-
-site() {
-    cluster_up --nodes 2 "$@"
-    enter_case
-}
+load own-cluster
 
 @test "an option beats a variable, which beats the site's setting" {
-    site --settings protocols=pmix
+    own_cluster --nodes 2 --settings protocols=pmix
     offer=(sh -c 'echo ${PMI_FD:+pmi} ${PMIX_NAMESPACE:+pmix}')
     try srun "${offer[@]}"
     prints pmix
@@ -30,7 +16,7 @@ site() {
 }
 
 @test "the mpi plugin alone runs jobs, and ends those that abort or lose a rank" {
-    site --plugstack ""
+    own_cluster --nodes 2 --plugstack ""
     for client in pmi1 pmi2 pmix; do
         try srun -w n1,n2 --ntasks-per-node=2 "$client" init exchange=2,100 finalize
         prints "0: exchanged among 4"
@@ -44,7 +30,7 @@ site() {
 }
 
 @test "Slurm's other mpi plugins still work beside wireup's" {
-    site
+    own_cluster --nodes 2
     try srun --mpi=pmi2 -N2 -n4 pmi2 init exchange=1,100 finalize
     prints "0: exchanged among 4"
     try srun --mpi=none -N2 sh -c 'env | grep -c ^PMI; pgrep -c wireupd; true'
@@ -52,7 +38,7 @@ site() {
 }
 
 @test "under task/affinity a task keeps Slurm's binding" {
-    site --affinity
+    own_cluster --nodes 2 --affinity
     try srun -N2 --exclusive --cpu-bind=map_cpu:0 sh -c 'pmix init fence finalize && nproc'
     prints 1 1
 }
@@ -60,7 +46,7 @@ site() {
 # Slurm sleeps for a second if the step's cgroup is not empty when it has reaped the last task.
 @test "under proctrack/cgroup the daemon is gone before Slurm looks, in 100 steps" {
     compile stragglers.so -shared -fPIC "$TOP/tests/cluster/clients/stragglers.c"
-    site --cgroup --plugstack "optional $PREFIX/lib/slurm/spank_wireup.so
+    own_cluster --nodes 2 --cgroup --plugstack "optional $PREFIX/lib/slurm/spank_wireup.so
         required $BIN/stragglers.so"
     try salloc -Q -w n1 sh -ec 'for i in $(seq 50); do srun true; srun pmix init finalize; done'
     exits 0

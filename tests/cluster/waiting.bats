@@ -3,7 +3,8 @@
 load helpers
 
 setup_file() {
-    cluster_up --conf KillWait=60
+    cluster_up --conf KillWait=60 --conf PreemptType=preempt/partition_prio --conf PreemptMode=CANCEL \
+        --conf "PartitionName=low Nodes=ALL PriorityTier=0 GraceTime=60"
 }
 
 @test "when the first fence has waited, the missing ranks are named once" {
@@ -74,6 +75,14 @@ checkpointing=(srun -N2 pmix "0:trap=15" init fence "say=ready" pause "sleep=7" 
     finish job
     [[ $output == *checkpointed* && ${stderr:?} == *"TIME LIMIT"* ]]
     nothing_left
+}
+
+@test "a preempted job's grace is not cut short" {
+    SLURM_PARTITION=low start job "${checkpointing[@]}"
+    await job ready 2
+    as bob sbatch -Q -N4 --exclusive -o /dev/null --wrap true
+    finish job
+    [[ $output == *checkpointed* ]]
 }
 
 @test "wireup ps shows the ranks that others wait for first" {
