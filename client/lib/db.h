@@ -49,7 +49,7 @@ struct db_plugin {
 
 extern const struct db_plugin db_hash, db_pmix, db_pmi;
 
-int db_open(const struct discovery *discovery, struct db **db);
+int db_open(const struct discovery *discovery, struct db **result);
 void db_close(struct db *db);
 
 /* Lets fetches reach another job, or with a size of 0 ends that. Either forgets its keys. */

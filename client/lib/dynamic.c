@@ -63,8 +63,8 @@ int dynamic_require(const wireup_t *w, const char *action)
     struct error why = w->discovery.no_server;
 
     /* The plugin for the server that there is knows why it has stood down. */
-    for (const struct choice *const *at = plugins; *at != &dynamic_null.choice; at++)
-        if ((*at)->priority(&w->discovery, &why) >= 0)
+    for (const struct choice *const *at = plugins; *at; at++)
+        if (*at != &dynamic_null.choice && (*at)->priority(&w->discovery, &why) >= 0)
             errorf(&why, "WIREUP_DYNAMIC is 'null'");
     return FAIL(WIREUP_ERR_UNSUPPORTED,
                 "%s is not supported here: %s; start the job with srun --mpi=wireup or wireup run",

@@ -80,12 +80,12 @@ static int begin(wireup_t *w, struct wireup_request *request, bool threaded)
 {
     if (!w || !w->db)
         return MISSING("the handle");
+    request->db = w->db;
     if (!w->db->plugin->fence && wireup_size(w) > 1)
         return db_no_server(w->db, "fence");
     struct fences *fences = w->db->fences;
 
     pthread_mutex_lock(&fences->lock);
-    request->db = w->db;
     request->ticket = fences->begun;
     int status = threaded ? start_thread(request) : WIREUP_OK;
 
@@ -115,20 +115,22 @@ int wireup_fence(wireup_t *w)
     return finish(&request);
 }
 
-int wireup_fence_begin(wireup_t *w, wireup_request_t **result)
+int wireup_fence_begin(wireup_t *w, wireup_request_t **request)
 {
-    if (!result)
+    if (!request)
         return MISSING("the place for the request");
-    g_autofree struct wireup_request *request = g_new0(struct wireup_request, 1);
-    int status = begin(w, request, true);
+    g_autofree struct wireup_request *fresh = g_new0(struct wireup_request, 1);
+    int status = begin(w, fresh, true);
 
     if (status == WIREUP_OK)
-        *result = g_steal_pointer(&request);
+        *request = g_steal_pointer(&fresh);
     return status;
 }
 
 int wireup_fence_ready(wireup_request_t *request)
 {
+    if (!request)
+        return 1;
     struct fences *fences = request->db->fences;
 
     pthread_mutex_lock(&fences->lock);

@@ -51,18 +51,18 @@ char *port_key(const char *port, const char *suffix)
     return fields ? g_strconcat("wireup.", fields[FIELD_TOKEN], suffix, NULL) : NULL;
 }
 
-int wireup_port_open(wireup_t *w, char **result)
+int wireup_port_open(wireup_t *w, char **port)
 {
     char token[TOKEN_SIZE];
-    int status = result ? dynamic_require(w, "opening a port") : MISSING("the place for the port");
+    int status = port ? dynamic_require(w, "opening a port") : MISSING("the place for the port");
 
     if (status == WIREUP_OK)
         status = dynamic_token(token);
     if (status != WIREUP_OK)
         return status;
-    g_autofree char *port =
+    g_autofree char *name =
         g_strdup_printf("wireup:%s:%d:%s", token, wireup_rank(w), wireup_job(w));
-    g_autofree char *key = port_key(port, "");
+    g_autofree char *key = port_key(name, "");
 
     status = key ? w->dynamic->plugin->publish(key, "open") : WIREUP_ERR_FAILED;
     if (status != WIREUP_OK)
@@ -70,7 +70,7 @@ int wireup_port_open(wireup_t *w, char **result)
     pthread_mutex_lock(&w->dynamic->ports_lock);
     g_hash_table_add(w->dynamic->ports, g_steal_pointer(&key));
     pthread_mutex_unlock(&w->dynamic->ports_lock);
-    *result = g_steal_pointer(&port);
+    *port = g_steal_pointer(&name);
     return WIREUP_OK;
 }
 

@@ -12,6 +12,7 @@
 #define PARENT_JOB "wireup-parent-job"
 #define PARENT_RANK "wireup-parent-rank"
 #define PARENT_PORT "wireup-parent-port"
+#define NO_PORT "none" /* Hydra may never answer a PMI-2 get of a key that is absent */
 
 static int pmi_priority(const void *context, G_GNUC_UNUSED struct error *err)
 {
@@ -78,13 +79,13 @@ static int pmi_spawn(const struct identity *me, const wireup_app_t *apps, size_t
     g_autofree char *rank = g_strdup_printf("%d", me->rank);
     g_autofree char *action = g_strconcat("spawn ", apps[0].argv[0], NULL);
     const struct pmi_pair preput[] = {
-        {PARENT_JOB, me->job}, {PARENT_RANK, rank}, {PARENT_PORT, port}};
+        {PARENT_JOB, me->job}, {PARENT_RANK, rank}, {PARENT_PORT, port ? port : NO_PORT}};
     char name[sizeof me->job] = "";
 
     for (size_t i = 0; i < count; i++)
         programs[i] = describe_app(&apps[i], &parts[i]);
-    int result = pmi_client_spawn(pmi_link, programs, (int)count, preput, port ? 3 : 2, name,
-                                  sizeof name, last_error());
+    int result = pmi_client_spawn(pmi_link, programs, (int)count, preput, G_N_ELEMENTS(preput),
+                                  name, sizeof name, last_error());
 
     for (size_t i = 0; i < count; i++)
         g_ptr_array_unref(parts[i].words);
@@ -111,7 +112,9 @@ static int pmi_parent(char **job, int *rank, char **port)
     /* A parent that is an MPI program leaves none of these keys. */
     *job = number ? inherited(PARENT_JOB) : g_strdup(info->parent);
     *rank = number ? (int)strtol(number, NULL, 10) : WIREUP_UNKNOWN;
-    *port = inherited(PARENT_PORT);
+    *port = number ? inherited(PARENT_PORT) : NULL;
+    if (g_strcmp0(*port, NO_PORT) == 0)
+        g_clear_pointer(port, g_free);
     return WIREUP_OK;
 }
 

@@ -260,7 +260,8 @@ static bool pmix_log(const char *line)
 {
     pmix_info_t message = pmix_link_text(PMIX_LOG_STDERR, line);
 
-    return pmix_link.Log(&message, 1, NULL, 0) == PMIX_SUCCESS;
+    /* Slurm's server says yes, and prints the line where nobody sees it. */
+    return !pmix_link_is_slurms() && pmix_link.Log(&message, 1, NULL, 0) == PMIX_SUCCESS;
 }
 
 const struct db_plugin db_pmix = {

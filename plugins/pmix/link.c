@@ -39,10 +39,14 @@ void pmix_link_allow_repeats(void)
 
 int pmix_link_open(void)
 {
+    /* Without a server libpmix starts as a job of one. Starting it again would seem to succeed, and
+     * finalizing it in between can crash. So a failure is final. */
+    static pmix_status_t status = PMIX_SUCCESS;
+
     if (load() != WIREUP_OK)
         return WIREUP_ERR_NO_SERVER;
-    pmix_status_t status = pmix_link.Init(&pmix_link.self, NULL, 0);
-
+    if (status == PMIX_SUCCESS)
+        status = pmix_link.Init(&pmix_link.self, NULL, 0);
     if (status != PMIX_SUCCESS)
         return FAIL(WIREUP_ERR_NO_SERVER, "the PMIx server does not answer (%s)",
                     pmix_link.Error_string(status));
@@ -52,6 +56,11 @@ int pmix_link_open(void)
 void pmix_link_close(void)
 {
     pmix_link.Finalize(NULL, 0);
+}
+
+bool pmix_link_is_slurms(void)
+{
+    return g_str_has_prefix(pmix_link.self.nspace, "slurm.pmix.");
 }
 
 static int translate(pmix_status_t status)

@@ -40,6 +40,9 @@ void pmix_link_allow_repeats(void);
 int pmix_link_open(void);
 void pmix_link_close(void);
 
+/* Whether the server is Slurm's own pmix plugin. */
+bool pmix_link_is_slurms(void);
+
 /* Turns PMIx's status into libwireup's, with a reason that starts "cannot ACTION". */
 int pmix_link_status(pmix_status_t status, const char *action);
 

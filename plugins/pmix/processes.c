@@ -17,7 +17,7 @@ static int pmix_priority(const void *context, struct error *err)
 
     if (d->plugin != &discovery_pmix)
         return CHOICE_UNUSABLE;
-    if (!g_str_has_prefix(d->me.job, "slurm.pmix."))
+    if (!pmix_link_is_slurms())
         return 60;
     errorf(err, "Slurm's pmix plugin cannot publish names, spawn or connect");
     return CHOICE_UNUSABLE;

@@ -77,7 +77,8 @@ identities() {
     export VALGRIND_OPTS="-q --error-exitcode=9 --leak-check=full"
     conforms 1 singleton '' valgrind
     conforms 2 pmi1 names mpiexec.hydra -n 2 valgrind
-    conforms 2 pmix names srun -n2 valgrind
+    conforms 2 pmix names srun -n2 valgrind --num-callers=40 \
+        --suppressions="$TOP/tests/library/libpmix.supp"
 }
 
 @test "ThreadSanitizer finds nothing" {

@@ -347,6 +347,11 @@ static void check_spawning(const char *program)
         EXPECT(strcmp(greeting, "hello") == 0);
         free(greeting);
         OK(wireup_publish(w, "parent", "heard"));
+        /* My name goes with my job, so stay until the child has read it. */
+        while (wireup_lookup(w, "child", 0, &greeting) == WIREUP_OK) {
+            free(greeting);
+            usleep(10000);
+        }
     }
     OK(wireup_fence(w));
 }
@@ -400,11 +405,13 @@ static void check_connecting(const char *program)
 
 static void be_child(const char *role, const char *parent)
 {
+    const char *greeting = getenv("GREETING");
     char directory[2];
     char *job;
     char *port;
     int rank;
 
+    EXPECT(greeting && strcmp(greeting, "hello") == 0);
     EXPECT(size == CHILDREN && getcwd(directory, sizeof directory));
     EXPECT(wireup_app(w) == WIREUP_UNKNOWN || wireup_app(w) == (self.rank > 0));
     OK(wireup_parent(w, &job, &rank, &port));
@@ -420,7 +427,7 @@ static void be_child(const char *role, const char *parent)
             OK(wireup_disconnect(w, NULL));
     }
     if (!port && self.rank == 0) {
-        OK(wireup_publish(w, "child", getenv("GREETING")));
+        OK(wireup_publish(w, "child", greeting));
         OK(wireup_lookup(w, "parent", PATIENCE_MS, &port));
         OK(wireup_unpublish(w, "child"));
     }
@@ -431,21 +438,15 @@ static void be_child(const char *role, const char *parent)
 static void check_dynamic(const char *level)
 {
     char *program = realpath("/proc/self/exe", NULL);
-    char *left;
 
     EXPECT(wireup_parent(w, NULL, NULL, NULL) == WIREUP_ERR_NOT_FOUND);
     if (level)
         check_published_names();
     else if (strcmp(wireup_plugin(w, WIREUP_DYNAMIC), "null") == 0)
         check_unsupported();
-    if (level && strcmp(level, "names") != 0) {
+    /* One spawn only: under Open MPI 4's mpirun a later one can hang in PMIx_Init. */
+    if (level && strcmp(level, "spawn") == 0)
         check_spawning(program);
-        /* My name goes with my job, so stay until the child has read it. */
-        while (wireup_lookup(w, "child", 0, &left) == WIREUP_OK) {
-            free(left);
-            usleep(10000);
-        }
-    }
     if (level && strcmp(level, "connect") == 0)
         check_connecting(program);
     free(program);

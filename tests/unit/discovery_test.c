@@ -87,7 +87,7 @@ static const struct {
 
     /* A server that is not there. */
     {"PMIX_NAMESPACE=gone PMIX_RANK=1 " OMPI, "openmpi * 1/0+2 *"},
-    {"PMIX_NAMESPACE=gone PMIX_RANK=1", "error: *PMIx server*"},
+    {"PMIX_NAMESPACE=gone PMIX_RANK=0", "error: *PMIx server*"},
 
     {STEP "SLURM_PROCID=8", "error: SLURM_PROCID=8 contradicts SLURM_STEP_NUM_TASKS=8*"},
     {STEP "SLURM_PROCID=5x", "error: SLURM_PROCID is '5x', not a number*"},
@@ -112,7 +112,8 @@ static const struct {
 START_TEST(variables_give_the_name)
 {
     set_environment(cases[_i].environment);
-    expect_answer(0, cases[_i].answer);
+    for (int again = 0; again < 2; again++)
+        expect_answer(0, cases[_i].answer);
 }
 END_TEST
 
