@@ -41,7 +41,8 @@ leave_case() {
 cancel_jobs() {
     # shellcheck disable=SC2016
     as root sh -c 'jobs=$(squeue -h -o %A); [ -n "$jobs" ] || exit 0
-        squeue -hs -o %i | xargs -r scancel --quiet --signal=KILL; scancel --quiet $jobs; exit 1'
+        squeue -hs -o %i | grep "[0-9]$" | xargs -r scancel --quiet --signal=KILL
+        scancel --quiet $jobs; exit 1'
 }
 
 setup() {
