@@ -56,10 +56,12 @@ identities() {
 @test "conformance: Hydra" {
     conforms 4 pmi1 names in_allocation mpiexec.hydra -n 4 -ppn 2
     WIREUP_DISCOVERY=pmi2 conforms 3 pmi2 names mpiexec.hydra -n 3
+    conforms 3 pmi1 spawn mpiexec.hydra -n 3
 }
 
 @test "conformance: the newest Hydra" {
     [[ $(mpis mpich5) ]] || skip "MPICH 5 is not installed"
+    WIREUP_DISCOVERY=pmi2 conforms 3 pmi2 spawn "$MPI_ROOT/mpich5/bin/mpiexec" -n 3
     conforms 3 pmi1 spawn "$MPI_ROOT/mpich5/bin/mpiexec" -n 3
 }
 
@@ -71,6 +73,16 @@ identities() {
 @test "conformance: the newest mpirun" {
     [[ $(mpis ompi5) ]] || skip "Open MPI 5 is not installed"
     conforms 3 pmix connect "$MPI_ROOT/ompi5/bin/mpirun" --oversubscribe -n 3
+}
+
+@test "three steps connect to each other, and part in any order" {
+    local plugin
+    compile triangle "$TOP/tests/library/triangle.c" $(pkg-config --cflags --libs wireup)
+    for plugin in pmix pmi1; do
+        WIREUP_DISCOVERY=$plugin try in_allocation sh -c \
+            'for job in 0 1 2; do srun --overlap -N2 -n2 triangle $job & done; wait'
+        prints ok ok ok ok ok ok
+    done
 }
 
 @test "valgrind finds nothing" {

@@ -31,6 +31,6 @@ int main(int argc, char **argv)
         MPI_Barrier(MPI_COMM_WORLD);
     }
     MPI_Finalize();
-    puts("ok");
+    fputs("ok\n", stdout); /* in one piece: MPICH leaves stdout unbuffered */
     return 0;
 }

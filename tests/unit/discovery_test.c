@@ -15,6 +15,12 @@
     STEP "SLURM_HET_SIZE=3 SLURM_JOB_NODELIST_HET_GROUP_0=a[1-2] "                                 \
          "SLURM_JOB_NODELIST_HET_GROUP_1=b1 SLURM_JOB_NODELIST_HET_GROUP_2=c[1-2] "
 
+/* Without a server, libpmix keeps some of what it has set up. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpmix.so";
+}
+
 static void set_environment(const char *settings)
 {
     g_auto(GStrv) words = g_strsplit(settings, " ", -1);
