@@ -8,40 +8,11 @@
 #define WIREUP_PROTOCOL_H
 
 #include "common/base/error.h"
-
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "common/base/settings.h"
+#include "common/terms.h"
 
 struct event_base;
 struct map;
-
-#define RANK_ALL UINT32_MAX
-#define JOB_NAME_MAX 63
-
-enum status {
-    STATUS_OK,
-    STATUS_NOT_FOUND,
-    STATUS_EXISTS,
-    STATUS_TIMEOUT,
-    STATUS_UNREACHABLE, /* a daemon or a rank that the request needs is gone */
-    STATUS_INVALID,
-    STATUS_FAILED,
-};
-
-/* Bits, so that a set of them is the step's offer. */
-enum dialect {
-    DIALECT_PMI1 = 1,
-    DIALECT_PMI2 = 2,
-    DIALECT_PMIX = 4,
-};
-
-/* One rank of a job, or all of them. A job is one step: PMI's process group, PMIx's namespace. */
-struct member {
-    const char *job;
-    uint32_t rank;
-};
 
 /* A task of this node. Its index in step.tasks, its local rank, is called `local` below. */
 struct task {
@@ -53,7 +24,6 @@ struct task {
 struct step {
     const char *name; /* at most JOB_NAME_MAX characters */
     const char *hostname;
-    const char *directory; /* private to this step on this node, and removed with it */
     uint32_t size;
     uint32_t task_count;
     unsigned offer;       /* of enum dialect */
@@ -68,28 +38,6 @@ struct step {
     char *const *preput; /* from the parent: key, value, key, value, ..., NULL */
 };
 
-enum collective_kind {
-    COLLECTIVE_PMI_FENCE,
-    COLLECTIVE_PMI_RING,
-    COLLECTIVE_PMIX_FENCE,
-    COLLECTIVE_CONNECT,
-    COLLECTIVE_DISCONNECT,
-    COLLECTIVE_GROUP_CONSTRUCT,
-    COLLECTIVE_GROUP_DESTRUCT,
-    COLLECTIVE_KINDS
-};
-
-/* Collectives with the same kind, tag and set of members pair up across nodes in the order of
- * their calls. The order and spelling of the members do not matter. */
-struct collective {
-    enum collective_kind kind;
-    const char *tag; /* may be NULL */
-    const struct member *members;
-    size_t member_count; /* 0 for the whole step */
-    bool collects;       /* it is meant to carry data, even if this node has none */
-    unsigned timeout;    /* in seconds; 0 for none */
-};
-
 struct outcome {
     enum status status;
     /* Of a collective: every node's contribution, this node's too, joined in no fixed order and
@@ -101,30 +49,6 @@ struct outcome {
 
 typedef void outcome_fn(void *arg, const struct outcome *outcome);
 typedef void status_fn(void *arg, enum status status);
-
-/* Who can see a published name, and how long it lasts. */
-enum name_range {
-    RANGE_SESSION,
-    RANGE_JOB,
-    RANGE_NODE,
-    RANGE_RANK
-};
-enum name_life {
-    LIFE_JOB,
-    LIFE_RANK,
-    LIFE_FIRST_READ,
-    LIFE_SESSION
-};
-
-struct name {
-    const char *key;
-    const void *value;
-    size_t length;
-    bool text;           /* value is a string, and length counts its NUL; else PMIx packed it */
-    struct member owner; /* filled in by a lookup */
-};
-
-typedef void names_fn(void *arg, enum status status, const struct name *found, size_t count);
 
 struct spawn_app {
     char *const *argv; /* argv[0] is the program */
@@ -144,6 +68,19 @@ struct spawn {
 /* `job` and `map` are NULL unless status is STATUS_OK. */
 typedef void job_fn(void *arg, enum status status, const char *job, const struct map *map);
 
+enum cleanup_kind {
+    CLEANUP_FILE,
+    CLEANUP_DIRECTORY, /* the files directly in it, and itself if that empties it */
+    CLEANUP_TREE,
+    CLEANUP_KEEP, /* spare this file in a directory or tree */
+};
+
+struct cleanup {
+    enum cleanup_kind kind;
+    bool keep_top;
+    const char *path;
+};
+
 struct host {
     struct event_base *loop;
     const struct step *step;
@@ -155,6 +92,16 @@ struct host {
     /* Returns the path of this node's hwloc topology as XML, or NULL. The first call may be slow.
      */
     const char *(*topology)(struct host *);
+    /* The same as an hwloc_topology_t, which the host keeps. */
+    void *(*hardware)(struct host *);
+    /* Returns a directory that is private to this step and removed with it, or NULL. */
+    const char *(*directory)(struct host *);
+    /* Removes a file or a directory when the step ends, even if the daemon is killed. */
+    void (*clean_up)(struct host *, const struct cleanup *);
+    /* A client is waiting for start(). If that cannot come, the host explains and ends the step. */
+    void (*need)(struct host *);
+    /* Explains why the step cannot go on, and ends it. */
+    void (*fail)(struct host *, const char *text);
 
     /* A program has initialised. If the dialect is not on offer, the host explains that, ends the
      * step and returns false. */
@@ -167,7 +114,10 @@ struct host {
 
     /* One rank has started to wait in a collective. The host uses it to find who is late. */
     void (*enter)(struct host *, uint32_t local, const struct collective *);
-    /* Every living local member has: contribute `data`, which may be NULL, and wait for the rest.
+    /* It has stopped waiting, though perhaps no collect() was made. The end of one implies this. */
+    void (*leave)(struct host *, uint32_t local, const struct collective *, bool timed_out);
+    /* Every living local member has entered: contribute `data`, which may be NULL, and wait for the
+     * rest.
      */
     void (*collect)(struct host *, const struct collective *, GBytes *data, outcome_fn *,
                     void *arg);

@@ -1,0 +1,208 @@
+#include "common/base/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MOST_SECONDS = 100000000,
+    MOST_FANOUT = 512,
+    LONGEST_PATH = 1024
+};
+
+static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix"};
+
+static bool among(const char *value, const char *const *words)
+{
+    for (; *words; words++)
+        if (strcasecmp(value, *words) == 0)
+            return true;
+    return false;
+}
+
+/* Reads at most nine digits, and returns what follows them or NULL if there are none. */
+static const char *scan_number(const char *text, unsigned *number)
+{
+    size_t digits = strspn(text, "0123456789");
+
+    *number = (unsigned)strtoul(text, NULL, 10);
+    return digits > 0 && digits < 10 ? text + digits : NULL;
+}
+
+static bool number_within(const char *value, unsigned low, unsigned high)
+{
+    unsigned number;
+    const char *rest = scan_number(value, &number);
+
+    return rest && !*rest && number >= low && number <= high;
+}
+
+const char *dialect_name(enum dialect dialect)
+{
+    return dialect_names[ffs((int)dialect) - 1];
+}
+
+bool setting_is_on(const char *value)
+{
+    return among(value, (const char *[]){"1", "yes", "true", "on", NULL});
+}
+
+unsigned setting_number(const char *value)
+{
+    return (unsigned)strtoul(value, NULL, 10);
+}
+
+unsigned setting_dialects(const char *value)
+{
+    unsigned dialects = 0;
+
+    for (value += strspn(value, ", "); *value; value += strspn(value, ", ")) {
+        size_t length = strcspn(value, ", ");
+        unsigned found = 0;
+
+        for (unsigned i = 0; i < sizeof dialect_names / sizeof *dialect_names; i++)
+            if (length == strlen(dialect_names[i]) && !strncasecmp(value, dialect_names[i], length))
+                found = 1U << i;
+        if (!found)
+            return 0;
+        dialects |= found;
+        value += length;
+    }
+    return dialects;
+}
+
+bool setting_ports(const char *value, unsigned *low, unsigned *high)
+{
+    const char *rest = scan_number(value, low);
+
+    rest = rest && *rest == '-' ? scan_number(rest + 1, high) : NULL;
+    return rest && !*rest && *low > 0 && *low <= *high && *high <= 65535;
+}
+
+static int check_switch(const char *value, struct error *err)
+{
+    if (setting_is_on(value) || among(value, (const char *[]){"0", "no", "false", "off", NULL}))
+        return 0;
+    return errorf(err, "use yes or no");
+}
+
+static int check_protocols(const char *value, struct error *err)
+{
+    return setting_dialects(value) ? 0 : errorf(err, "list some of pmi1, pmi2 and pmix");
+}
+
+static int check_on_failure(const char *value, struct error *err)
+{
+    if (among(value, (const char *[]){"abort", "notify", NULL}))
+        return 0;
+    return errorf(err, "use abort or notify");
+}
+
+static int check_seconds(const char *value, struct error *err)
+{
+    if (number_within(value, 0, MOST_SECONDS))
+        return 0;
+    return errorf(err, "give a whole number of seconds, or 0 for never");
+}
+
+static int check_fanout(const char *value, struct error *err)
+{
+    if (number_within(value, 1, MOST_FANOUT))
+        return 0;
+    return errorf(err, "give a number from 1 to %d", MOST_FANOUT);
+}
+
+static int check_ports(const char *value, struct error *err)
+{
+    unsigned low, high;
+
+    if (!*value || setting_ports(value, &low, &high))
+        return 0;
+    return errorf(err, "give a range of ports, such as 60001-63000");
+}
+
+static int check_path(const char *value, struct error *err)
+{
+    if (strlen(value) < LONGEST_PATH)
+        return 0;
+    return errorf(err, "a path must be shorter than %d characters", LONGEST_PATH);
+}
+
+static int check_directory(const char *value, struct error *err)
+{
+    if (*value && *value != '/')
+        return errorf(err, "give a path that starts with /");
+    return check_path(value, err);
+}
+
+const struct setting setting_table[SETTING_COUNT] = {
+    [SETTING_PROTOCOLS] = {"protocols", "PROTOCOLS", "LIST", "pmi1,pmi2,pmix", check_protocols,
+                           "offer only some of pmi1, pmi2 and pmix"},
+    [SETTING_ON_FAILURE] = {"on-failure", "ON_FAILURE", "abort|notify", "abort", check_on_failure,
+                            "when a rank fails, end the step or tell the other ranks"},
+    [SETTING_TIMEOUT] = {"timeout", "TIMEOUT", "SECONDS", "0", check_seconds,
+                         "end the step when a fence has waited this long"},
+    [SETTING_PATIENCE] = {"patience", "PATIENCE", "SECONDS", "60", check_seconds,
+                          "name the missing ranks when the first fence has waited this long"},
+    [SETTING_OVERSUBSCRIBE] = {"oversubscribe", "OVERSUBSCRIBE", NULL, "no", check_switch,
+                               "spawn even when no task slot is free"},
+    [SETTING_SERVER] = {"server", "SERVER", "FILE", "", check_path,
+                        "meet other jobs through the 'wireup serve' that wrote FILE"},
+    [SETTING_PORTS] = {"ports", "PORTS", "LOW-HIGH", "", check_ports,
+                       "listen only on these TCP ports"},
+    [SETTING_TMPDIR] = {"tmpdir", "TMPDIR", "DIRECTORY", "", check_directory,
+                        "keep a step's files here on each node"},
+    [SETTING_FANOUT] = {"fanout", "FANOUT", "N", "16", check_fanout,
+                        "give each node at most N children in the tree that carries fences"},
+    [SETTING_VERBOSE] = {"verbose", "VERBOSE", NULL, "no", check_switch, "say what the daemons do"},
+};
+
+int settings_set(struct settings *settings, enum setting_id id, const char *value,
+                 struct error *err)
+{
+    const struct setting *setting = &setting_table[id];
+    struct error advice;
+
+    if (!value && setting->argument)
+        return errorf(err, "%s needs a value: %s", setting->name, setting->argument);
+    value = value ? value : "yes";
+    if (setting->check(value, &advice) < 0)
+        return errorf(err, "%s cannot be '%.100s': %s", setting->name, value, advice.text);
+    settings->values[id] = value;
+    return 0;
+}
+
+int settings_assign(struct settings *settings, const char *word, struct error *err)
+{
+    size_t length = strcspn(word, "=");
+    struct error names = {""};
+
+    for (int id = 0; id < SETTING_COUNT; id++) {
+        const char *name = setting_table[id].name;
+
+        if (length == strlen(name) && strncasecmp(word, name, length) == 0)
+            return settings_set(settings, id, word[length] ? word + length + 1 : NULL, err);
+        errorf(&names, "%s%s%s", names.text, id ? ", " : "", name);
+    }
+    return errorf(err, "there is no setting '%.*s'; there are %s", (int)length, word, names.text);
+}
+
+int settings_resolve(struct settings *resolved, const struct settings *options,
+                     const struct settings *site, struct error *err)
+{
+    for (int id = 0; id < SETTING_COUNT; id++) {
+        const struct setting *setting = &setting_table[id];
+        char variable[64];
+
+        snprintf(variable, sizeof variable, "SLURM_WIREUP_%s", setting->variable);
+        const char *value = getenv(variable);
+        if (options->values[id])
+            resolved->values[id] = options->values[id];
+        else if (!value || !*value)
+            resolved->values[id] = site->values[id] ? site->values[id] : setting->fallback;
+        else if (settings_set(resolved, id, value, err) < 0)
+            return errorf(err, "%s: %s", variable, err->text);
+    }
+    return 0;
+}

@@ -1,0 +1,234 @@
+#include "common/fence.h"
+
+struct fence {
+    const struct fence_ops *ops;
+    void *arg;
+    GHashTable *gathering; /* key -> GQueue of the rounds that are not yet full, oldest first */
+    GQueue rounds;         /* all of them */
+};
+
+struct party {
+    uint64_t id;
+    fence_answer_fn *answer;
+    void *arg;
+};
+
+struct fence_round {
+    struct fence *fence;
+    GList in_fence;
+    GBytes *key;
+    GHashTable *joined; /* a set of struct party, by id */
+    GPtrArray *parties;
+    GPtrArray *pieces;
+    int64_t missing;
+};
+
+struct fence *fence_create(const struct fence_ops *ops, void *arg)
+{
+    struct fence *fence = g_new0(struct fence, 1);
+
+    fence->ops = ops;
+    fence->arg = arg;
+    fence->gathering = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_queue_free);
+    return fence;
+}
+
+static struct fence_round *round_create(struct fence *fence, GBytes *key)
+{
+    struct fence_round *round = g_new(struct fence_round, 1);
+
+    *round = (struct fence_round){
+        .fence = fence,
+        .in_fence = {.data = round},
+        .key = g_bytes_ref(key),
+        .joined = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .parties = g_ptr_array_new_with_free_func(g_free),
+        .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+    };
+    g_queue_push_tail_link(&fence->rounds, &round->in_fence);
+    return round;
+}
+
+static void round_destroy(struct fence_round *round)
+{
+    g_queue_unlink(&round->fence->rounds, &round->in_fence);
+    g_bytes_unref(round->key);
+    g_hash_table_unref(round->joined);
+    g_ptr_array_unref(round->parties);
+    g_ptr_array_unref(round->pieces);
+    g_free(round);
+}
+
+void fence_destroy(struct fence *fence)
+{
+    if (!fence)
+        return;
+    while (fence->rounds.head)
+        round_destroy(fence->rounds.head->data);
+    g_hash_table_unref(fence->gathering);
+    g_free(fence);
+}
+
+static void stop_gathering(struct fence_round *round)
+{
+    GQueue *queue = g_hash_table_lookup(round->fence->gathering, round->key);
+
+    g_queue_remove(queue, round);
+    if (g_queue_is_empty(queue))
+        g_hash_table_remove(round->fence->gathering, round->key);
+}
+
+static void hand_over(struct fence_round *round)
+{
+    if (round->missing == 0) {
+        round->fence->ops->full(round->fence->arg, round);
+        return;
+    }
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    fence_round_answer(round, &(struct fence_answer){STATUS_UNREACHABLE, nothing, 0, 0});
+}
+
+void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
+                fence_answer_fn *answer, void *arg)
+{
+    GQueue *queue = g_hash_table_lookup(fence->gathering, key);
+    struct party *joiner = g_new(struct party, 1);
+
+    if (!queue)
+        g_hash_table_insert(fence->gathering, g_bytes_ref(key), queue = g_queue_new());
+    GList *at = queue->head;
+    while (at && fence_round_has(at->data, party))
+        at = at->next;
+    struct fence_round *round = at ? at->data : round_create(fence, key);
+
+    *joiner = (struct party){party, answer, arg};
+    g_ptr_array_add(round->parties, joiner);
+    g_hash_table_add(round->joined, joiner);
+    if (data && g_bytes_get_size(data))
+        g_ptr_array_add(round->pieces, g_bytes_ref(data));
+    if (!at)
+        g_queue_push_tail(queue, round);
+    /* Counting down is cheap, but the last word is the owner's. */
+    if (!at || --round->missing <= 0)
+        round->missing = fence->ops->missing(fence->arg, round);
+    if (round->missing <= 0) {
+        stop_gathering(round);
+        hand_over(round);
+    }
+}
+
+void fence_recount(struct fence *fence)
+{
+    g_autoptr(GPtrArray) settled = g_ptr_array_new();
+
+    for (GList *at = fence->rounds.head; at; at = at->next) {
+        struct fence_round *round = at->data;
+
+        if (round->missing > 0 && (round->missing = fence->ops->missing(fence->arg, round)) <= 0) {
+            stop_gathering(round);
+            g_ptr_array_add(settled, round);
+        }
+    }
+    for (guint i = 0; i < settled->len; i++)
+        hand_over(settled->pdata[i]);
+}
+
+GBytes *fence_round_key(const struct fence_round *round)
+{
+    return round->key;
+}
+
+bool fence_round_has(const struct fence_round *round, uint64_t party)
+{
+    return g_hash_table_contains(round->joined, &party);
+}
+
+uint32_t fence_round_size(const struct fence_round *round)
+{
+    return round->parties->len;
+}
+
+const GPtrArray *fence_round_pieces(const struct fence_round *round)
+{
+    return round->pieces;
+}
+
+void fence_round_answer(struct fence_round *round, const struct fence_answer *answer)
+{
+    const struct party *self = NULL;
+
+    g_ptr_array_set_size(round->pieces, 0);
+    for (guint i = 0; i < round->parties->len; i++) {
+        const struct party *party = round->parties->pdata[i];
+
+        if (party->id == FENCE_SELF)
+            self = party;
+        else
+            party->answer(party->arg, answer);
+    }
+    if (self)
+        self->answer(self->arg, answer);
+    if (!answer->remaining)
+        round_destroy(round);
+}
+
+static GBytes *join_pieces(const GPtrArray *pieces)
+{
+    size_t total = 0;
+
+    if (pieces->len == 1)
+        return g_bytes_ref(pieces->pdata[0]);
+    for (guint i = 0; i < pieces->len; i++)
+        total += g_bytes_get_size(pieces->pdata[i]);
+    GByteArray *whole = g_byte_array_sized_new((guint)total);
+    for (guint i = 0; i < pieces->len; i++)
+        g_byte_array_append(whole, g_bytes_get_data(pieces->pdata[i], NULL),
+                            (guint)g_bytes_get_size(pieces->pdata[i]));
+    return g_byte_array_free_to_bytes(whole);
+}
+
+void fence_round_conclude(struct fence_round *round, uint64_t context)
+{
+    g_autoptr(GBytes) whole = join_pieces(round->pieces);
+    size_t remaining = g_bytes_get_size(whole), offset = 0;
+
+    do {
+        size_t length = MIN(remaining, FENCE_PART_SIZE);
+        g_autoptr(GBytes) part = g_bytes_new_from_bytes(whole, offset, length);
+
+        offset += length;
+        remaining -= length;
+        fence_round_answer(round, &(struct fence_answer){STATUS_OK, part, remaining, context});
+    } while (remaining);
+}
+
+GBytes *fence_assemble(GByteArray **partial, const struct fence_answer *answer)
+{
+    size_t length;
+    const guint8 *bytes = g_bytes_get_data(answer->data, &length);
+
+    if (!*partial && !answer->remaining)
+        return g_bytes_ref(answer->data);
+    if (!*partial)
+        *partial = g_byte_array_sized_new((guint)(length + answer->remaining));
+    g_byte_array_append(*partial, bytes, (guint)length);
+    return answer->remaining ? NULL : g_byte_array_free_to_bytes(g_steal_pointer(partial));
+}
+
+uint32_t fence_tree_parent(uint32_t node, uint32_t fanout)
+{
+    return (node - 1) / fanout;
+}
+
+uint32_t fence_tree_children(uint32_t node, uint32_t node_count, uint32_t fanout)
+{
+    uint64_t first = (uint64_t)node * fanout + 1;
+
+    return first >= node_count ? 0 : (uint32_t)MIN(fanout, node_count - first);
+}
+
+uint64_t fence_first_context(const char *owner)
+{
+    return (uint64_t)(g_str_hash(owner) & G_MAXINT32) << 32;
+}

@@ -1,0 +1,243 @@
+#include "common/stream.h"
+
+#include "common/base/net.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 * 1024,
+    THROTTLE_ABOVE = 4 * 1024 * 1024,
+    COPY_BELOW = 2048,
+    MOST_DRAINED_READS = 256,
+};
+
+struct stream {
+    int fd;
+    unsigned flags;
+    const struct stream_ops *ops;
+    void *arg;
+    struct event *readable, *writable;
+    GByteArray *kept; /* input that has been offered but not used; NULL if there is none */
+    struct evbuffer *output;
+    pid_t sender;
+    bool throttled, ended, busy, doomed;
+};
+
+static bool wants_input(const struct stream *stream)
+{
+    return !(stream->flags & STREAM_PAUSED) && !stream->throttled && !stream->ended &&
+           !stream->doomed;
+}
+
+static void update_reading(struct stream *stream)
+{
+    if (!wants_input(stream)) {
+        event_del(stream->readable);
+        return;
+    }
+    event_add(stream->readable, NULL);
+    if (stream->kept)
+        event_active(stream->readable, EV_READ, 0);
+}
+
+static size_t offer(struct stream *stream, char *bytes, size_t length)
+{
+    size_t used = 0, step = 1;
+
+    while (used < length && step && wants_input(stream))
+        used += step = stream->ops->input(stream->arg, bytes + used, length - used);
+    return used;
+}
+
+static void take_input(struct stream *stream, char *bytes, size_t length)
+{
+    if (!stream->kept) {
+        size_t used = offer(stream, bytes, length);
+        if (used < length)
+            stream->kept = g_byte_array_append(g_byte_array_new(), (guint8 *)bytes + used,
+                                               (guint)(length - used));
+        return;
+    }
+    g_byte_array_append(stream->kept, (guint8 *)bytes, (guint)length);
+    size_t used = offer(stream, (char *)stream->kept->data, stream->kept->len);
+    if (used == stream->kept->len)
+        g_clear_pointer(&stream->kept, g_byte_array_unref);
+    else if (used)
+        g_byte_array_remove_range(stream->kept, 0, (guint)used);
+}
+
+/* Returns whether the stream still exists and may have more. */
+static bool read_once(struct stream *stream)
+{
+    char bytes[READ_SIZE];
+
+    if (stream->busy || !wants_input(stream))
+        return false;
+    ssize_t got = stream->flags & STREAM_SENDER
+                      ? net_receive(stream->fd, bytes, sizeof bytes, NULL, &stream->sender)
+                      : recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    int error = got < 0 ? errno : 0;
+
+    stream->busy = true;
+    take_input(stream, bytes, MAX(got, 0));
+    if (got <= 0 && error != EAGAIN && error != EINTR && wants_input(stream)) {
+        stream->ended = true;
+        update_reading(stream);
+        stream->ops->closed(stream->arg, error);
+    }
+    stream->busy = false;
+    if (!stream->doomed)
+        return got > 0;
+    stream_destroy(stream);
+    return false;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    read_once(arg);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *arg)
+{
+    (void)fd, (void)what;
+    stream_flush(arg);
+}
+
+struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,
+                             const struct stream_ops *ops, void *arg)
+{
+    struct stream *stream = g_new(struct stream, 1);
+
+    *stream = (struct stream){
+        .fd = fd,
+        .flags = flags,
+        .ops = ops,
+        .arg = arg,
+        .readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, stream),
+        .writable = event_new(loop, fd, EV_WRITE, on_writable, stream),
+        .output = evbuffer_new(),
+    };
+    if (flags & STREAM_SENDER)
+        setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    update_reading(stream);
+    return stream;
+}
+
+void stream_destroy(struct stream *stream)
+{
+    if (!stream)
+        return;
+    stream->doomed = true;
+    if (stream->busy)
+        return;
+    event_free(stream->readable);
+    event_free(stream->writable);
+    evbuffer_free(stream->output);
+    g_clear_pointer(&stream->kept, g_byte_array_unref);
+    close(stream->fd);
+    g_free(stream);
+}
+
+void stream_redirect(struct stream *stream, const struct stream_ops *ops, void *arg)
+{
+    stream->ops = ops;
+    stream->arg = arg;
+}
+
+void stream_pause(struct stream *stream)
+{
+    stream->flags |= STREAM_PAUSED;
+    update_reading(stream);
+}
+
+void stream_resume(struct stream *stream)
+{
+    stream->flags &= ~STREAM_PAUSED;
+    update_reading(stream);
+}
+
+void stream_drain(struct stream *stream)
+{
+    for (int i = 0; i < MOST_DRAINED_READS && read_once(stream); i++)
+        continue;
+}
+
+void stream_flush(struct stream *stream)
+{
+    struct iovec parts[64];
+    struct msghdr message = {.msg_iov = parts};
+
+    while (stream_backlog(stream)) {
+        int count = evbuffer_peek(stream->output, -1, NULL, parts, G_N_ELEMENTS(parts));
+        message.msg_iovlen = MIN((size_t)count, G_N_ELEMENTS(parts));
+        ssize_t sent = sendmsg(stream->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0 && (errno == EAGAIN || errno == EINTR)) {
+            event_add(stream->writable, NULL);
+            break;
+        }
+        evbuffer_drain(stream->output, sent < 0 ? stream_backlog(stream) : (size_t)sent);
+    }
+    bool throttled = stream->flags & STREAM_THROTTLE && stream_backlog(stream) > THROTTLE_ABOVE;
+    if (throttled != stream->throttled) {
+        stream->throttled = throttled;
+        update_reading(stream);
+    }
+}
+
+void stream_queue(struct stream *stream, const void *bytes, size_t length)
+{
+    evbuffer_add(stream->output, bytes, length);
+}
+
+static void release_bytes(const void *data, size_t length, void *bytes)
+{
+    (void)data, (void)length;
+    g_bytes_unref(bytes);
+}
+
+void stream_queue_bytes(struct stream *stream, GBytes *bytes)
+{
+    size_t length;
+    const void *data = g_bytes_get_data(bytes, &length);
+
+    if (length >= COPY_BELOW)
+        evbuffer_add_reference(stream->output, data, length, release_bytes, g_bytes_ref(bytes));
+    else if (length)
+        stream_queue(stream, data, length);
+}
+
+void stream_write_fd(struct stream *stream, const void *bytes, size_t length, int fd)
+{
+    ssize_t sent =
+        stream_backlog(stream) ? 0 : net_send(stream->fd, bytes, length, fd, MSG_DONTWAIT);
+
+    if (sent == (ssize_t)length)
+        return;
+    sent = MAX(sent, 0);
+    stream_queue(stream, (const char *)bytes + sent, length - sent);
+    stream_flush(stream);
+}
+
+void stream_write(struct stream *stream, const void *bytes, size_t length)
+{
+    stream_write_fd(stream, bytes, length, -1);
+}
+
+size_t stream_backlog(const struct stream *stream)
+{
+    return evbuffer_get_length(stream->output);
+}
+
+int stream_fd(const struct stream *stream)
+{
+    return stream->fd;
+}
+
+pid_t stream_sender(const struct stream *stream)
+{
+    return stream->sender;
+}

@@ -1,0 +1,52 @@
+/* A socket on the event loop. Unlike a bufferevent it writes at once and reads into the stack, so
+ * that a request and its answer cost one system call each and no allocation. */
+#ifndef WIREUP_STREAM_H
+#define WIREUP_STREAM_H
+
+#include <event2/event.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct stream;
+
+struct stream_ops {
+    /* Returns how many bytes it has used; 0 to wait for more. The rest is offered again. */
+    size_t (*input)(void *arg, char *bytes, size_t length);
+    /* The other end has closed (`error` is 0) or the socket has failed. Input ends here. */
+    void (*closed)(void *arg, int error);
+};
+
+enum stream_flags {
+    STREAM_SENDER = 1,   /* note which process wrote the input */
+    STREAM_THROTTLE = 2, /* take no input while the other end leaves much output unread */
+    STREAM_PAUSED = 4,   /* take no input until stream_resume() */
+};
+
+/* Takes over `fd`. A stream may be destroyed from within its callbacks. */
+struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,
+                             const struct stream_ops *ops, void *arg);
+void stream_destroy(struct stream *stream);
+void stream_redirect(struct stream *stream, const struct stream_ops *ops, void *arg);
+
+void stream_pause(struct stream *stream);
+void stream_resume(struct stream *stream);
+
+/* Takes in, now, all that has arrived. */
+void stream_drain(struct stream *stream);
+
+/* Output is never refused, and a failure shows as `closed`. The queue calls only collect output
+ * until the next write or flush. */
+void stream_write(struct stream *stream, const void *bytes, size_t length);
+void stream_write_fd(struct stream *stream, const void *bytes, size_t length, int fd);
+void stream_queue(struct stream *stream, const void *bytes, size_t length);
+void stream_queue_bytes(struct stream *stream, GBytes *bytes);
+void stream_flush(struct stream *stream);
+
+/* How much output the kernel has not yet taken. */
+size_t stream_backlog(const struct stream *stream);
+
+int stream_fd(const struct stream *stream);
+pid_t stream_sender(const struct stream *stream);
+
+#endif
