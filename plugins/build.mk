@@ -9,3 +9,10 @@ plugins_liballocation_la_SOURCES = \
 	plugins/lsf/allocation.c \
 	plugins/pbs/allocation.c \
 	plugins/slurm/allocation.c
+
+noinst_LTLIBRARIES += plugins/liblaunch.la
+plugins_liblaunch_la_SOURCES = \
+	plugins/slurm/launch.c plugins/slurm/launch.h \
+	plugins/slurm/programs.c
+
+include plugins/slurm/plugins.mk

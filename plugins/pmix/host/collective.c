@@ -1,0 +1,218 @@
+#include "plugins/pmix/host/line.h"
+
+#include <string.h>
+
+struct operation {
+    struct upcall *upcall;
+    struct collective collective;
+    bool whole_step, foreign;
+    unsigned unknown_jobs;
+};
+
+struct collective collective_describe(enum collective_kind kind, const char *tag,
+                                      const pmix_proc_t *procs, size_t count,
+                                      const pmix_info_t *info, size_t info_count)
+{
+    bool whole_step = count == 1 && procs->rank == PMIX_RANK_WILDCARD &&
+                      strcmp(procs->nspace, server.step->name) == 0;
+    struct member *members = g_new(struct member, count = whole_step ? 0 : count);
+
+    for (size_t i = 0; i < count; i++)
+        members[i] = (struct member){
+            procs[i].nspace, procs[i].rank == PMIX_RANK_WILDCARD ? RANK_ALL : procs[i].rank};
+    return (struct collective){kind,
+                               tag,
+                               members,
+                               count,
+                               info_flag(info, info_count, PMIX_COLLECT_DATA),
+                               info_number(info, info_count, PMIX_TIMEOUT)};
+}
+
+static bool includes(const struct collective *collective, uint32_t rank)
+{
+    for (size_t i = 0; i < collective->member_count; i++)
+        if ((collective->members[i].rank == rank || collective->members[i].rank == RANK_ALL) &&
+            strcmp(collective->members[i].job, server.step->name) == 0)
+            return true;
+    return !collective->member_count;
+}
+
+static void answer_group(const struct operation *operation, const struct outcome *outcome)
+{
+    const struct upcall *upcall = operation->upcall;
+    pmix_data_array_t members = {PMIX_PROC, upcall->proc_count, (void *)upcall->procs};
+
+    /* libpmix 4 lets its own time-out run on, and has then forgotten the operation. */
+    if (operation->collective.timeout && operation->collective.kind == COLLECTIVE_GROUP_CONSTRUCT &&
+        !line_any_awaits(COMMAND_GROUP_CONSTRUCT))
+        return;
+    void *list = PMIx_Info_list_start();
+    if (operation->collective.kind == COLLECTIVE_GROUP_CONSTRUCT && outcome->status == STATUS_OK) {
+        PMIx_Info_list_add(list, PMIX_GROUP_CONTEXT_ID, &(size_t){outcome->context}, PMIX_SIZE);
+        PMIx_Info_list_add(list, PMIX_GROUP_MEMBERSHIP, &members, PMIX_DATA_ARRAY);
+        group_add_result(list, outcome->data);
+        readahead_restart(false);
+    }
+    info_answer(upcall->done.info, status_to_pmix(outcome->status), list, upcall->cbdata);
+}
+
+static void answer_fence(const struct operation *operation, const struct outcome *outcome)
+{
+    const struct upcall *upcall = operation->upcall;
+    size_t length;
+    const char *data = g_bytes_get_data(outcome->data, &length);
+
+    if (length || (operation->whole_step && operation->collective.collects && !server.readahead))
+        readahead_restart(operation->whole_step);
+    upcall->done.modex(status_to_pmix(outcome->status), length ? data : NULL, length,
+                       upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref,
+                       g_bytes_ref(outcome->data));
+}
+
+static void on_outcome(void *arg, const struct outcome *outcome)
+{
+    g_autofree struct operation *operation = arg;
+    g_autofree struct upcall *upcall = operation->upcall;
+
+    if (operation->collective.kind == COLLECTIVE_PMIX_FENCE)
+        answer_fence(operation, outcome);
+    else if (operation->collective.kind >= COLLECTIVE_GROUP_CONSTRUCT)
+        answer_group(operation, outcome);
+    else
+        upcall->done.op(status_to_pmix(outcome->status), upcall->cbdata);
+    g_clear_pointer(&upcall->data, g_bytes_unref);
+    g_free((void *)operation->collective.members);
+    g_free(upcall->text);
+}
+
+/* libpmix offers all that the ranks have ever committed. Open MPI 5 collects twice in a row. */
+static bool take_fresh_commits(void)
+{
+    bool fresh = false;
+
+    for (struct client *at = server.clients; at < server.clients + server.step->task_count; at++) {
+        fresh |= at->commits != at->carried;
+        at->carried = at->fenced;
+    }
+    return fresh;
+}
+
+/* Up to PMIx 5, fence data names a rank by its offset among the jobs on one server, so across jobs
+ * it would be stored under the wrong ranks. Direct modex serves those instead. */
+static GBytes *contribution(const struct operation *operation)
+{
+    const struct upcall *upcall = operation->upcall;
+    const struct collective *collective = &operation->collective;
+
+    if (collective->kind == COLLECTIVE_GROUP_CONSTRUCT)
+        return group_contribution(upcall->info, upcall->info_count, operation->foreign);
+    if (!upcall->data || !collective->collects || operation->foreign ||
+        server.step->task_count == server.step->size ||
+        (operation->whole_step && !take_fresh_commits()))
+        return NULL;
+    return g_bytes_ref(upcall->data);
+}
+
+/* A job that cannot be found is left for the collective itself to fail on. */
+static void on_job_known(void *arg, enum status status)
+{
+    struct operation *operation = arg;
+    struct host *host = server.host;
+
+    (void)status;
+    if (--operation->unknown_jobs)
+        return;
+    for (uint32_t i = 0; server.has_old_clients && i < server.step->task_count; i++)
+        if (includes(&operation->collective, server.step->tasks[i].rank))
+            host->enter(host, i, &operation->collective);
+    g_autoptr(GBytes) data = contribution(operation);
+    host->collect(host, &operation->collective, data, on_outcome, operation);
+}
+
+static void run(struct upcall *upcall)
+{
+    struct operation *operation = g_new(struct operation, 1);
+    const pmix_proc_t *procs = upcall->procs;
+
+    *operation = (struct operation){upcall,
+                                    collective_describe(upcall->number, upcall->text, procs,
+                                                        upcall->proc_count, upcall->info,
+                                                        upcall->info_count),
+                                    .unknown_jobs = 1};
+    operation->whole_step = !operation->collective.member_count;
+    for (size_t i = 0; i < upcall->proc_count; i++) {
+        if (strcmp(procs[i].nspace, server.step->name) == 0 ||
+            (i && strcmp(procs[i].nspace, procs[i - 1].nspace) == 0))
+            continue;
+        operation->foreign = true;
+        operation->unknown_jobs++;
+        register_when_found(procs[i].nspace, on_job_known, operation);
+    }
+    on_job_known(operation, STATUS_OK);
+}
+
+static struct upcall upcall_for(enum collective_kind kind, const pmix_proc_t procs[], size_t count,
+                                const pmix_info_t info[], size_t info_count, void *cbdata)
+{
+    return (struct upcall){.run = run,
+                           .number = kind,
+                           .procs = procs,
+                           .proc_count = count,
+                           .info = info,
+                           .info_count = info_count,
+                           .cbdata = cbdata};
+}
+
+static pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                              size_t info_count, char *data, size_t length,
+                              pmix_modex_cbfunc_t done, void *cbdata)
+{
+    struct upcall upcall =
+        upcall_for(COLLECTIVE_PMIX_FENCE, procs, count, info, info_count, cbdata);
+
+    upcall.data = data ? g_bytes_new_with_free_func(data, length, free, data) : NULL;
+    upcall.done.modex = done;
+    return upcall_post(upcall);
+}
+
+static pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                                size_t info_count, pmix_op_cbfunc_t done, void *cbdata)
+{
+    struct upcall upcall = upcall_for(COLLECTIVE_CONNECT, procs, count, info, info_count, cbdata);
+
+    upcall.done.op = done;
+    return upcall_post(upcall);
+}
+
+static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
+                                   const pmix_info_t info[], size_t info_count,
+                                   pmix_op_cbfunc_t done, void *cbdata)
+{
+    struct upcall upcall =
+        upcall_for(COLLECTIVE_DISCONNECT, procs, count, info, info_count, cbdata);
+
+    upcall.done.op = done;
+    return upcall_post(upcall);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter)
+static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
+                              const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                              size_t info_count, pmix_info_cbfunc_t done, void *cbdata)
+{
+    struct upcall upcall = upcall_for(operation == PMIX_GROUP_CONSTRUCT ? COLLECTIVE_GROUP_CONSTRUCT
+                                                                        : COLLECTIVE_GROUP_DESTRUCT,
+                                      procs, count, info, info_count, cbdata);
+
+    upcall.text = g_strdup(name);
+    upcall.done.info = done;
+    return upcall_post(upcall);
+}
+
+void collective_install(pmix_server_module_t *module)
+{
+    module->fence_nb = on_fence;
+    module->connect = on_connect;
+    module->disconnect = on_disconnect;
+    module->group = on_group;
+}

@@ -1,0 +1,333 @@
+#include "plugins/pmix/host/line.h"
+
+#include "common/stream.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    MOST_HANDSHAKE = 64 * 1024,
+    MOST_MESSAGE = 256 * 1024 * 1024,
+    MOST_LINES = 64, /* for one rank */
+    SPARE_STRANGERS = 256,
+    ACCEPTANCE_SIZE = 8, /* a status and an index */
+};
+
+static uint32_t rank_of(const struct line *line)
+{
+    return server.step->tasks[line->local].rank;
+}
+
+static void complain(uint32_t local, const char *what)
+{
+    g_autofree char *text = g_strdup_printf("rank %u %s", server.step->tasks[local].rank, what);
+
+    server.host->fail(server.host, text);
+}
+
+static void queue_frame(struct stream *stream, uint32_t tag, size_t length)
+{
+    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)},
+                 sizeof(struct frame));
+}
+
+void line_inject(struct line *line, uint32_t tag, const void *body, size_t length)
+{
+    queue_frame(line->library, OWN_TAG | tag, length);
+    stream_queue(line->library, body, length);
+}
+
+/* Returns the length of the whole message, or 0 if it has not all come. */
+static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
+{
+    if (length < sizeof *frame)
+        return 0;
+    memcpy(frame, bytes, sizeof *frame);
+    frame->tag = ntohl(frame->tag);
+    frame->length = ntohl(frame->length);
+    return length - sizeof *frame < frame->length ? 0 : sizeof *frame + frame->length;
+}
+
+/* From libpmix to the client. */
+
+/* Returns what to add to the reply, or NULL. */
+static GByteArray *note_answer(struct line *line, const struct pending *pending, const char *body,
+                               size_t length)
+{
+    struct client *client = &server.clients[line->local];
+    bool examine = pending->waits || pending->rank != RANK_ALL;
+    pmix_status_t status = examine ? peek_status(body, length, NULL) : PMIX_SUCCESS;
+
+    client->requests--;
+    if (pending->command == COMMAND_COMMIT) {
+        client->commits++;
+        readahead_drop(rank_of(line));
+        modex_review(line->local);
+    }
+    if (pending->waits && line->client)
+        server.host->leave(server.host, line->local, &pending->collective,
+                           status == PMIX_ERR_TIMEOUT);
+    if (pending->rank == RANK_ALL || status != PMIX_SUCCESS)
+        return NULL;
+    return readahead_after_get(line, pending->rank, length);
+}
+
+static size_t on_library_input(void *arg, char *bytes, size_t length)
+{
+    struct line *line = arg;
+    const char *body = bytes + sizeof(struct frame);
+    g_autoptr(GByteArray) extra = NULL;
+    struct frame frame;
+
+    if (!line->greeted)
+        return (line->greeted = length >= ACCEPTANCE_SIZE) ? ACCEPTANCE_SIZE : 0;
+    size_t total = read_frame(bytes, length, &frame);
+    if (!total)
+        return 0;
+    if (frame.tag / OWN_TAG == 1) {
+        readahead_store(frame.tag % OWN_TAG, body, frame.length);
+        return total;
+    }
+    const struct pending *pending =
+        g_hash_table_lookup(line->requests, GUINT_TO_POINTER(frame.tag));
+    if (pending)
+        extra = note_answer(line, pending, body, frame.length);
+    g_hash_table_remove(line->requests, GUINT_TO_POINTER(frame.tag));
+    if (line->client && extra) {
+        queue_frame(line->client, frame.tag, frame.length + extra->len);
+        stream_queue(line->client, body, frame.length);
+        stream_write(line->client, extra->data, extra->len);
+    } else if (line->client) {
+        stream_write(line->client, bytes, total);
+    }
+    return total;
+}
+
+static void on_library_closed(void *arg, int error)
+{
+    const struct line *line = arg;
+
+    (void)error;
+    complain(line->local, "was turned away by libpmix; its own PMIx may be too old or too new");
+}
+
+/* From the client to libpmix. */
+
+static void acknowledge_finalize(void *arg, enum status status)
+{
+    /* A count of one and PMIX_SUCCESS, in the two encodings. */
+    static const char success[] = {2, 0}, old_success[] = {0, 0, 0, 1, 0, 0, 0, 0};
+    struct line *line = arg;
+
+    (void)status;
+    if (!line->client || !line->finalized)
+        return;
+    queue_frame(line->client, line->finalize_tag, line->old ? sizeof old_success : sizeof success);
+    stream_write(line->client, line->old ? old_success : success,
+                 line->old ? sizeof old_success : sizeof success);
+}
+
+/* libpmix is not told: when a client leaves, it stops waiting for that rank in the fences that are
+ * open, even if the rank's next program is about to enter them. */
+static void finalize(struct line *line, uint32_t tag)
+{
+    if (line->finalized)
+        return;
+    line->finalized = true;
+    line->finalize_tag = tag;
+    if (--server.clients[line->local].connected)
+        acknowledge_finalize(line, STATUS_OK);
+    else
+        server.host->finish(server.host, line->local, acknowledge_finalize, line);
+}
+
+static void note_request(struct line *line, const struct frame *frame, const char *body,
+                         enum command command)
+{
+    struct client *client = &server.clients[line->local];
+    struct pending *pending = g_new(struct pending, 1);
+
+    *pending = (struct pending){.command = command, .rank = RANK_ALL};
+    if (!line->old)
+        peek_request(body, frame->length, pending);
+    if (command == COMMAND_FENCE && !client->requests)
+        client->fenced = client->commits;
+    client->settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
+    if (pending->waits) {
+        server.host->enter(server.host, line->local, &pending->collective);
+        standin_note(line, pending, body, frame->length);
+    }
+    if (pending->rank != RANK_ALL)
+        readahead_before_get(line, pending->rank);
+    /* Not every message is answered. */
+    if (pending->waits || command == COMMAND_COMMIT || command == COMMAND_GET ||
+        command == COMMAND_FENCE || command == COMMAND_GROUP_CONSTRUCT ||
+        command == COMMAND_LOOKUP || command == COMMAND_SPAWN)
+        client->requests +=
+            g_hash_table_insert(line->requests, GUINT_TO_POINTER(frame->tag), pending);
+    else
+        pending_destroy(pending);
+}
+
+static size_t on_client_input(void *arg, char *bytes, size_t length)
+{
+    struct line *line = arg;
+    const char *body = bytes + sizeof(struct frame);
+    struct frame frame = {0};
+    size_t total = read_frame(bytes, length, &frame);
+
+    if (frame.length > MOST_MESSAGE) {
+        complain(line->local, "sent a PMIx message of more than 256 MB, which is the limit");
+        stream_pause(line->client);
+        return length;
+    }
+    if (!total)
+        return 0;
+    enum command command = peek_command(body, frame.length, &line->old);
+    server.has_old_clients |= line->old;
+    if (command == COMMAND_FINALIZE) {
+        finalize(line, frame.tag);
+        return total;
+    }
+    note_request(line, &frame, body, command);
+    stream_write(line->library, bytes, total);
+    return total;
+}
+
+static void on_client_closed(void *arg, int error)
+{
+    struct line *line = arg;
+
+    (void)error;
+    g_clear_pointer(&line->client, stream_destroy);
+    g_hash_table_remove_all(line->misses);
+    if (!line->finalized && --server.clients[line->local].connected == 0)
+        server.host->vanish(server.host, line->local);
+}
+
+bool line_any_awaits(enum command command)
+{
+    for (uint32_t i = 0; i < server.step->task_count; i++) {
+        for (const GList *at = server.clients[i].lines.head; at; at = at->next) {
+            GHashTableIter requests;
+            void *pending;
+
+            g_hash_table_iter_init(&requests, ((struct line *)at->data)->requests);
+            while (g_hash_table_iter_next(&requests, NULL, &pending))
+                if (((struct pending *)pending)->command == command)
+                    return true;
+        }
+    }
+    return false;
+}
+
+/* Opening. */
+
+static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_offset)
+{
+    static const struct stream_ops ops = {on_library_input, on_library_closed};
+    int pair[2];
+
+    if (server.clients[local].lines.length >= MOST_LINES ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+        complain(local, "has more PMIx connections than the limit of 64, or than open files allow");
+        return NULL;
+    }
+    struct line *line = g_new(struct line, 1);
+    *line = (struct line){
+        .local = local,
+        .library = stream_create(server.host->loop, pair[0], 0, &ops, line),
+        .handshake = g_bytes_ref(handshake),
+        .rank_offset = rank_offset,
+        .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
+        .misses = g_hash_table_new(NULL, NULL),
+    };
+    g_queue_push_tail(&server.clients[local].lines, line);
+    stream_write(line->library, g_bytes_get_data(handshake, NULL), g_bytes_get_size(handshake));
+    server.gate->hand_over(pair[1]);
+    return line;
+}
+
+struct line *line_imitate(const struct line *model, uint32_t local)
+{
+    size_t length;
+    char *bytes = g_bytes_unref_to_data(g_bytes_ref(model->handshake), &length);
+    g_autoptr(GBytes) handshake = g_bytes_new_take(bytes, length);
+
+    memcpy(bytes + model->rank_offset, &(uint32_t){htonl(server.step->tasks[local].rank)},
+           sizeof(uint32_t));
+    return line_create(local, handshake, model->rank_offset);
+}
+
+/* An answer to an earlier client would be taken for one to the next. */
+static struct line *line_for(uint32_t local, GBytes *handshake, size_t rank_offset)
+{
+    for (const GList *at = server.clients[local].lines.head; at; at = at->next) {
+        struct line *line = at->data;
+
+        if (!line->client && !g_hash_table_size(line->requests) &&
+            g_bytes_equal(line->handshake, handshake))
+            return line;
+    }
+    return line_create(local, handshake, rank_offset);
+}
+
+static void turn_away(void *stream, int error)
+{
+    (void)error;
+    server.strangers--;
+    stream_destroy(stream);
+}
+
+/* The client is accepted at once, and libpmix's own answer is dropped. Were libpmix to refuse it
+ * instead, Open MPI 5 would go on as a job of one rank. */
+static size_t on_handshake(void *stream, char *bytes, size_t length)
+{
+    static const struct stream_ops ops = {on_client_input, on_client_closed};
+    static const char acceptance[ACCEPTANCE_SIZE];
+    struct frame frame;
+    size_t rank_offset;
+    uint32_t rank;
+
+    if (length < sizeof frame)
+        return 0;
+    memcpy(&frame, bytes, sizeof frame);
+    if (frame.length <= MOST_HANDSHAKE && length - sizeof frame < frame.length)
+        return 0;
+    g_autoptr(GBytes) handshake = frame.length > MOST_HANDSHAKE
+                                      ? NULL
+                                      : handshake_vet(bytes, sizeof frame + frame.length,
+                                                      server.step->name, &rank, &rank_offset);
+    uint32_t local = handshake ? local_of(rank) : UINT32_MAX;
+    if (local == UINT32_MAX) {
+        turn_away(stream, 0);
+        return length;
+    }
+    struct line *line = line_for(local, handshake, rank_offset);
+    if (!line || !server.host->begin(server.host, local, DIALECT_PMIX)) {
+        stream_pause(stream);
+        return length;
+    }
+    server.strangers--;
+    server.clients[local].connected++;
+    line->client = stream;
+    line->finalized = false;
+    stream_redirect(stream, &ops, line);
+    stream_write(stream, acceptance, sizeof acceptance);
+    return sizeof frame + frame.length;
+}
+
+void line_adopt(int fd)
+{
+    static const struct stream_ops ops = {on_handshake, turn_away};
+
+    if (server.strangers >= server.step->task_count + SPARE_STRANGERS) {
+        close(fd);
+        return;
+    }
+    struct stream *stream = stream_create(server.host->loop, fd, STREAM_THROTTLE, &ops, NULL);
+    server.strangers++;
+    stream_redirect(stream, &ops, stream);
+}

@@ -1,0 +1,77 @@
+/* What line.c shares with the parts that read a line's messages or add their own. */
+#ifndef WIREUP_PMIX_LINE_H
+#define WIREUP_PMIX_LINE_H
+
+#include "plugins/pmix/handshake.h"
+#include "plugins/pmix/host/host.h"
+
+/* A message starts with one of these. */
+enum command {
+    COMMAND_COMMIT = 2,
+    COMMAND_FENCE = 3,
+    COMMAND_GET = 4,
+    COMMAND_FINALIZE = 5,
+    COMMAND_LOOKUP = 7,
+    COMMAND_SPAWN = 9,
+    COMMAND_CONNECT = 10,
+    COMMAND_DISCONNECT = 11,
+    COMMAND_JOB_CONTROL = 18,
+    COMMAND_GROUP_CONSTRUCT = 24,
+};
+
+/* Clients count their tags up from 100, and libpmix its own from half the range. */
+#define OWN_TAG 0x40000000U
+
+/* A connection to libpmix for one local rank, which serves one client after another. */
+struct line {
+    uint32_t local;
+    struct stream *client; /* NULL while there is none */
+    struct stream *library;
+    GBytes *handshake;
+    size_t rank_offset; /* in it */
+    bool greeted, finalized;
+    uint32_t finalize_tag;
+    bool old;             /* its client has PMIx 3 or earlier */
+    GHashTable *requests; /* tag -> struct pending */
+    GHashTable *misses;   /* for readahead.c */
+};
+
+/* A request that libpmix has not answered, if it is of interest. */
+struct pending {
+    enum command command;
+    uint32_t rank; /* of a plain get in this job; else RANK_ALL */
+    bool waits;    /* in this collective */
+    struct collective collective;
+    pmix_proc_t *procs;
+    char *tag;
+};
+
+/* line.c */
+/* Sends libpmix a message whose answer is not for the client. */
+void line_inject(struct line *line, uint32_t tag, const void *body, size_t length);
+/* A line for a rank that never had a client, modelled on another's. */
+struct line *line_imitate(const struct line *model, uint32_t local);
+bool line_any_awaits(enum command command);
+
+/* peek.c */
+enum command peek_command(const char *body, size_t length, bool *old);
+void peek_request(const char *body, size_t length, struct pending *pending);
+pmix_status_t peek_status(const char *body, size_t length, size_t *used);
+void pending_destroy(struct pending *pending);
+pmix_data_buffer_t buffer_over(const void *bytes, size_t length); /* to unpack from */
+bool buffer_take(pmix_data_buffer_t *buffer, void *values, size_t count, pmix_data_type_t type);
+
+/* readahead.c */
+void readahead_restart(bool whole_step); /* a fence has brought data */
+void readahead_drop(uint32_t rank);      /* its data has changed */
+void readahead_before_get(struct line *line, uint32_t rank);
+void readahead_store(uint32_t tag, const char *body, size_t length);
+/* Returns records to add to the successful reply, of `length` bytes, to a get; or NULL. */
+GByteArray *readahead_after_get(struct line *line, uint32_t rank, size_t length);
+
+/* standin.c */
+void standin_note(const struct line *line, const struct pending *pending, const char *body,
+                  size_t length);
+void standin_catch_up(void);
+
+#endif

@@ -1,0 +1,22 @@
+/* What the mpi plugin offers the SPANK plugin in the same process. The mpi plugin does the work;
+ * SPANK sees a few things that no mpi hook does, and passes them on. */
+#ifndef WIREUP_SLURM_HOOKS_H
+#define WIREUP_SLURM_HOOKS_H
+
+#include "common/base/settings.h"
+
+#include <stdint.h>
+
+#define HOOKS_LIBRARY "mpi_wireup.so"
+#define HOOKS_SYMBOL "wireup_plugin_hooks"
+
+struct plugin_hooks {
+    const char *version; /* stays first: the rest is used only between equal versions */
+    /* In srun, before the launch. The values must outlive it. */
+    void (*choose)(const struct settings *options, const struct settings *site);
+    /* In slurmstepd. */
+    void (*promise_exits)(void);
+    void (*task_exit)(uint32_t local, int status, uint32_t task_count);
+};
+
+#endif

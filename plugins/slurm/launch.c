@@ -1,0 +1,162 @@
+/* The daemons reach Slurm through its commands, whose options stay the same from release to release
+ * while libslurm's calls do not. */
+#include "plugins/slurm/launch.h"
+
+#include "mapping/hostlist.h"
+#include "plugins/allocation.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static int priority(const void *context, struct error *err)
+{
+    (void)context, (void)err;
+    return 50;
+}
+
+/* Returns the environment with which our parent was started. */
+static char **original_environment(void)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", getppid()), *text = NULL;
+    GPtrArray *variables = g_ptr_array_new();
+    size_t length = 0;
+
+    g_file_get_contents(path, &text, &length, NULL);
+    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+        g_ptr_array_add(variables, g_strdup(text + at));
+    g_ptr_array_add(variables, NULL);
+    return (char **)g_ptr_array_free(variables, FALSE);
+}
+
+/* By now srun has overwritten the job's task counts with its step's. */
+static struct allocation *read_allocation(char *const *environment, struct error *err)
+{
+    g_auto(GStrv) original = original_environment();
+    const char *job = allocation_getenv(original, "SLURM_JOB_ID");
+    struct allocation *allocation = NULL;
+
+    if (job && g_strcmp0(job, allocation_getenv(environment, "SLURM_JOB_ID")) == 0)
+        allocation = allocation_read(original, "slurm", NULL, err);
+    return allocation ? allocation : allocation_read(environment, "slurm", NULL, err);
+}
+
+static bool overcommits(char *const *environment)
+{
+    return allocation_getenv(environment, "SLURM_OVERCOMMIT");
+}
+
+/* srun reads most SLURM_ variables as options, and here they describe the parent's step. */
+static bool is_inherited(const char *variable)
+{
+    static const char *const kept[] = {
+        "SLURM_CONF",      "SLURM_JOB_ID=", "SLURM_CLUSTER",         "SLURM_RESTART_",
+        "SLURM_WIREUP_",   "SLURM_SUBMIT_", "SLURM_JOB_NODELIST=",   "SLURM_JOB_CPUS_PER_NODE=",
+        "SLURM_JOB_NAME=", "SLURM_ARRAY_",  "SLURM_WORKING_CLUSTER="};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (g_str_has_prefix(variable, kept[i]))
+            return true;
+    return !g_str_has_prefix(variable, "SLURM_") && !g_str_has_prefix(variable, "SRUN_") &&
+           !g_str_has_prefix(variable, "_SLURM_SPANK_OPTION_wireup_");
+}
+
+static void scrub(char **environment)
+{
+    char **kept = environment;
+
+    for (char **at = environment; *at; at++) {
+        if (is_inherited(*at))
+            *kept++ = *at;
+        else
+            g_free(*at);
+    }
+    *kept = NULL;
+}
+
+static char **spawn_command(const struct map *map, char *const *program, char ***environment)
+{
+    /* wireup has counted the slots. Slurm would count the parent's step as using all of them, and
+     * would bind the children to the parent's CPUs. */
+    static const char *const options[] = {"srun",
+                                          "--mpi=wireup",
+                                          "--overlap",
+                                          "--overcommit",
+                                          "--immediate=10",
+                                          "--cpu-bind=none",
+                                          "--input=none",
+                                          "--quiet",
+                                          "--job-name=spawn",
+                                          "--distribution=arbitrary"};
+    g_autofree const char **hosts = g_new(const char *, map_size(map));
+    GPtrArray *command = g_ptr_array_new();
+
+    scrub(*environment);
+    for (uint32_t rank = 0; rank < map_size(map); rank++)
+        hosts[rank] = map_node_name(map, map_node_of(map, rank));
+    g_autofree char *list = hostlist_fold(hosts, map_size(map));
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        g_ptr_array_add(command, g_strdup(options[i]));
+    g_ptr_array_add(command, g_strdup_printf("--ntasks=%u", map_size(map)));
+    g_ptr_array_add(command, g_strdup_printf("--nodelist=%s", list));
+    for (; *program; program++)
+        g_ptr_array_add(command, g_strdup(*program));
+    g_ptr_array_add(command, NULL);
+    return (char **)g_ptr_array_free(command, FALSE);
+}
+
+static char **command_of(const char *const *words)
+{
+    return g_strdupv((char **)words);
+}
+
+static char **signal_command(const char *step, int signal)
+{
+    g_autofree char *option = g_strdup_printf("--signal=%d", signal);
+
+    return command_of((const char *[]){"scancel", "--quiet", option, step, NULL});
+}
+
+static GPtrArray *ending_commands(const char *step)
+{
+    GPtrArray *commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autofree char *jobs = g_strdup_printf("--jobs=%.*s", (int)strcspn(step, "."), step);
+    g_autofree char *steps = g_strdup_printf("--steps=%s", step);
+
+    g_ptr_array_add(commands,
+                    command_of((const char *[]){"squeue", "--noheader", "--states=all", jobs,
+                                                "--Format=State,PreemptTime", NULL}));
+    g_ptr_array_add(commands, command_of((const char *[]){"squeue", "--noheader", steps,
+                                                          "--Format=StepState", NULL}));
+    return commands;
+}
+
+static bool is_ending(const char *output)
+{
+    static const char *const states[] = {"COMPLETING", "CANCELLED", "TIMEOUT", "PREEMPTED",
+                                         "DEADLINE",   "REQUEUE",   "PENDING"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
+        if (strstr(output, states[i]))
+            return true;
+    /* During its grace time a preempted job is still running, but has a time of preemption. */
+    return strchr(output, ':');
+}
+
+static char **alive_command(const char *job)
+{
+    g_autofree char *jobs = g_strdup_printf("--jobs=%s", job);
+
+    return command_of((const char *[]){"squeue", "--noheader", jobs, "--format=%i", NULL});
+}
+
+const struct launcher slurm_launcher = {
+    .choice = {"slurm", priority},
+    .programs = slurm_programs,
+    .allocation = read_allocation,
+    .overcommits = overcommits,
+    .spawn_command = spawn_command,
+    .signal_command = signal_command,
+    .ending_commands = ending_commands,
+    .is_ending = is_ending,
+    .alive_command = alive_command,
+};

@@ -1,0 +1,15 @@
+# Slurm's own symbols stay undefined: the program that loads a plugin has them.
+if WITH_SLURM
+slurmplugin_LTLIBRARIES = plugins/slurm/mpi_wireup.la plugins/slurm/spank_wireup.la
+endif
+slurmplugin_flags = $(AM_LDFLAGS) -module -avoid-version
+
+plugins_slurm_mpi_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/mpi.c
+plugins_slurm_mpi_wireup_la_LIBADD = common/libbase.la
+plugins_slurm_mpi_wireup_la_LDFLAGS = $(slurmplugin_flags) \
+	-export-symbols-regex '^(plugin_(name|type|version|id)$$|mpi_p_|wireup_plugin_hooks)'
+
+plugins_slurm_spank_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/spank.c
+plugins_slurm_spank_wireup_la_LIBADD = common/libbase.la -ldl
+plugins_slurm_spank_wireup_la_LDFLAGS = $(slurmplugin_flags) \
+	-export-symbols-regex '^(plugin_(name|type|version)$$|slurm_spank_|spank_plugin_version)'

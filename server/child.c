@@ -1,0 +1,118 @@
+#include "server/child.h"
+
+#include "common/base/handoff.h"
+#include "common/loop.h"
+#include "plugins/slurm/launch.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SIGNAL_SECONDS = 60
+};
+
+const struct launcher *launcher_find(const char *name, struct error *err)
+{
+    static const struct choice *const launchers[] = {&slurm_launcher.choice, NULL};
+
+    return (const struct launcher *)select_choice("launcher", launchers, name, NULL, err);
+}
+
+static pid_t spawn(char *const *argv, char *const *environment, int output, struct error *err)
+{
+    g_autofree char *beside = g_build_filename(handoff_get(HANDOFF_TOOLS), argv[0], NULL);
+    const char *path = !strchr(argv[0], '/') && access(beside, X_OK) == 0 ? beside : argv[0];
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    pid_t pid;
+
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (output < 0 ? POSIX_SPAWN_SETPGROUP : 0));
+    posix_spawnattr_setpgroup(&attributes, getpgid(getppid()));
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawn_file_actions_init(&actions);
+    if (output >= 0) {
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    }
+    int code =
+        posix_spawnp(&pid, path, &actions, &attributes, argv, environment ? environment : environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code ? errorf(err, "cannot run %s: %s", path, strerror(code)) : pid;
+}
+
+pid_t child_start(char *const *argv, char *const *environment, struct error *err)
+{
+    return spawn(argv, environment, -1, err);
+}
+
+struct run {
+    pid_t pid;
+    int output;
+    struct watch *watch;
+    struct timer *deadline;
+    child_fn *done;
+    void *arg;
+};
+
+static void on_ended(void *arg, int status)
+{
+    struct run *run = arg;
+    char output[4096] = "";
+
+    if (pread(run->output, output, sizeof output - 1, 0) < 0 || !timer_running(run->deadline))
+        status = -1;
+    if (run->done)
+        run->done(run->arg, status, output);
+    watch_destroy(run->watch);
+    timer_free(run->deadline);
+    close(run->output);
+    g_free(run);
+}
+
+static void on_deadline(void *arg)
+{
+    struct run *run = arg;
+
+    if (run->pid > 0)
+        kill(run->pid, SIGKILL);
+    else
+        on_ended(run, -1);
+}
+
+void child_run(struct event_base *loop, char *const *argv, unsigned seconds, child_fn *done,
+               void *arg)
+{
+    struct run *run = g_new(struct run, 1);
+    int output = memfd_create("wireup-output", MFD_CLOEXEC);
+    pid_t pid = output < 0 ? -1 : spawn(argv, NULL, output, NULL);
+
+    *run = (struct run){pid,
+                        output,
+                        pid > 0 ? watch_create(loop, pid, on_ended, run) : NULL,
+                        timer_new(loop, on_deadline, run),
+                        done,
+                        arg};
+    timer_start(run->deadline, pid > 0 ? seconds * 1000ULL : 0);
+}
+
+bool child_signal_step(struct event_base *loop, int signal)
+{
+    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), NULL);
+
+    if (!launcher || !launcher->signal_command)
+        return false;
+    g_auto(GStrv) command = launcher->signal_command(handoff_get(HANDOFF_STEP), signal);
+    child_run(loop, command, SIGNAL_SECONDS, NULL, NULL);
+    return true;
+}

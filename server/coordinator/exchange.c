@@ -1,0 +1,179 @@
+#include "server/coordinator/coordinator.h"
+
+#include "common/key.h"
+#include "server/relay.h"
+
+#include <string.h>
+
+struct exchange {
+    struct fence *fence;
+    GHashTable *legacy;     /* "RANK PROTOCOL" -> GBytes */
+    GHashTable *collecting; /* keys of rounds with other steps that are meant to carry data */
+    uint64_t last_context;
+};
+
+struct party {
+    struct site *site;
+    struct request *request;
+};
+
+static bool can_join(const struct coordinator *coordinator, uint32_t rank)
+{
+    return !coordinator->survive || judge_fate(coordinator, rank) < FATE_NEVER_BEGAN;
+}
+
+static int64_t count_missing(void *arg, const struct fence_round *round)
+{
+    const struct coordinator *coordinator = arg;
+    g_autoptr(GArray) members =
+        key_ranks(fence_round_key(round), coordinator->name, coordinator->plan.size);
+    g_autoptr(GHashTable) absent = g_hash_table_new(NULL, NULL);
+
+    for (uint32_t i = 0; !members && i < coordinator->site_count; i++)
+        if (!fence_round_has(round, i) &&
+            (!coordinator->survive ||
+             coordinator->sites[i].ended < map_node_size(coordinator->map, i)))
+            g_hash_table_add(absent, &coordinator->sites[i]);
+    for (guint i = 0; members && i < members->len; i++) {
+        uint32_t rank = g_array_index(members, uint32_t, i);
+
+        if (can_join(coordinator, rank) &&
+            !fence_round_has(round, site_of(coordinator, rank)->index))
+            g_hash_table_add(absent, site_of(coordinator, rank));
+    }
+    return g_hash_table_size(absent);
+}
+
+struct errand {
+    struct fence_round *round;
+    bool collects;
+};
+
+static void on_broker_reply(void *round, const struct message *reply)
+{
+    struct fence_answer answer = relay_answer(reply);
+
+    fence_round_answer(round, &answer);
+}
+
+static void on_broker(void *arg, struct link *broker)
+{
+    g_autofree struct errand *errand = arg;
+
+    link_call(broker, MESSAGE_COLLECT, relay_args(fence_round_key(errand->round), errand->collects),
+              fence_round_pieces(errand->round), on_broker_reply, errand->round);
+}
+
+static void on_full(void *arg, struct fence_round *round)
+{
+    struct coordinator *coordinator = arg;
+    g_auto(GStrv) jobs = key_jobs(fence_round_key(round));
+    bool collects = g_hash_table_remove(coordinator->exchange->collecting, fence_round_key(round));
+
+    if (g_strv_length(jobs) < 2) {
+        fence_round_conclude(round, ++coordinator->exchange->last_context);
+        return;
+    }
+    struct errand *errand = g_new(struct errand, 1);
+    *errand = (struct errand){round, collects};
+    outside_reach(coordinator, on_broker, errand);
+}
+
+struct exchange *exchange_create(struct coordinator *coordinator)
+{
+    static const struct fence_ops ops = {count_missing, on_full};
+    struct exchange *exchange = g_new(struct exchange, 1);
+
+    *exchange = (struct exchange){
+        fence_create(&ops, coordinator),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        fence_first_context(coordinator->name)};
+    return exchange;
+}
+
+static void answer_site(void *arg, const struct fence_answer *answer)
+{
+    struct party *party = arg;
+
+    relay_reply(party->request, answer);
+    if (answer->remaining)
+        return;
+    party->site->answers++;
+    g_free(party);
+}
+
+void exchange_collect(struct site *site, const struct message *message)
+{
+    struct exchange *exchange = site->coordinator->exchange;
+    g_autoptr(GBytes) key = relay_key(message);
+    struct party *party = g_new(struct party, 1);
+
+    *party = (struct party){site, request_create(site->link, message)};
+    if (relay_collects(message))
+        g_hash_table_add(exchange->collecting, g_bytes_ref(key));
+    fence_join(exchange->fence, key, site->index, message->data, answer_site, party);
+}
+
+void exchange_recount(struct coordinator *coordinator)
+{
+    fence_recount(coordinator->exchange->fence);
+}
+
+static char *legacy_name(const char *protocol, uint32_t rank)
+{
+    return g_strdup_printf("%u %s", rank, protocol);
+}
+
+void exchange_inherit(struct site *site, const struct message *message)
+{
+    const char *protocol;
+    uint32_t rank;
+
+    g_variant_get(message->args, "(^&ayu)", &protocol, &rank);
+    g_hash_table_replace(site->coordinator->exchange->legacy, legacy_name(protocol, rank),
+                         g_bytes_ref(message->data));
+    request_reply(request_create(site->link, message), STATUS_OK, NULL, NULL);
+}
+
+struct fetch {
+    struct coordinator *coordinator;
+    struct request *request;
+};
+
+static void on_fetched(void *arg, const struct message *reply)
+{
+    g_autofree struct fetch *fetch = arg;
+    const char *protocol;
+    uint32_t rank;
+
+    if (reply->status != STATUS_UNREACHABLE) {
+        request_reply_part(fetch->request, reply);
+        return;
+    }
+    g_variant_get(request_args(fetch->request), "(^&ay@ayu@ay)", &protocol, NULL, &rank, NULL);
+    g_autofree char *name = legacy_name(protocol, rank);
+    GBytes *data = g_hash_table_lookup(fetch->coordinator->exchange->legacy, name);
+    request_reply(fetch->request, data ? STATUS_OK : STATUS_NOT_FOUND, NULL, data);
+}
+
+void exchange_fetch(struct coordinator *coordinator, struct request *request)
+{
+    const char *job;
+    uint32_t rank;
+
+    g_variant_get(request_args(request), "(@ay^&ayu@ay)", NULL, &job, &rank, NULL);
+    if (strcmp(job, coordinator->name) != 0) {
+        outside_forward(coordinator, request);
+        return;
+    }
+    struct site *site = rank < coordinator->plan.size ? site_of(coordinator, rank) : NULL;
+    if (site && !site->link && !site->lost) {
+        g_queue_push_tail(&site->waiting, request);
+        return;
+    }
+    struct fetch *fetch = g_new(struct fetch, 1);
+    *fetch = (struct fetch){coordinator, request};
+    link_call(site ? site->link : NULL, MESSAGE_FETCH, request_args(request), NULL, on_fetched,
+              fetch);
+}

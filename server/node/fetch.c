@@ -1,0 +1,189 @@
+/* Direct modex: one rank's data, from its own node while that has a daemon, and afterwards from the
+ * coordinator, to which the daemon has left it. */
+#include "server/node/node.h"
+
+#include "mapping/map.h"
+
+#include <string.h>
+
+struct fetch {
+    struct node *node;
+    GVariant *args;
+    struct timer *deadline;
+    outcome_fn *done; /* NULL once it has timed out */
+    void *arg;
+};
+
+static void answer(outcome_fn *done, void *arg, enum status status)
+{
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+
+    done(arg, &(struct outcome){status, nothing, 0});
+}
+
+static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg)
+{
+    const struct step *step = &node->step;
+    const char *protocol, *job, *key;
+    uint32_t rank;
+
+    g_variant_get(args, "(^&ay^&ayu^&ay)", &protocol, &job, &rank, &key);
+    bool here = node->started && rank < step->size && map_node_of(step->map, rank) == step->node;
+    for (const struct served *at = node->served; here && at < node->served + PROTOCOL_COUNT; at++) {
+        if (strcmp(protocol, at->protocol->name) == 0) {
+            at->protocol->serve(at->self, rank, *key ? key : NULL, done, arg);
+            return;
+        }
+    }
+    answer(done, arg, STATUS_NOT_FOUND);
+}
+
+static void reply_with(void *request, const struct outcome *outcome)
+{
+    request_reply(request, outcome->status, NULL, outcome->data);
+}
+
+void fetch_serve(struct node *node, struct link *link, const struct message *message)
+{
+    g_queue_push_tail(&node->fetches, request_create(link, message));
+    fetch_start(node);
+}
+
+void fetch_start(struct node *node)
+{
+    for (struct request *request; node->started && (request = g_queue_pop_head(&node->fetches));)
+        serve(node, request_args(request), reply_with, request);
+}
+
+static void on_outcome(void *arg, const struct outcome *outcome)
+{
+    struct fetch *fetch = arg;
+
+    if (fetch->done)
+        fetch->done(fetch->arg, outcome);
+    timer_free(fetch->deadline);
+    g_variant_unref(fetch->args);
+    g_free(fetch);
+}
+
+static void on_last_reply(void *fetch, const struct message *reply)
+{
+    on_outcome(fetch, &(struct outcome){reply->status, reply->data, 0});
+}
+
+static void ask_coordinator(struct fetch *fetch)
+{
+    link_call(fetch->node->coordinator, MESSAGE_FETCH, fetch->args, NULL, on_last_reply, fetch);
+}
+
+static void on_peer_reply(void *fetch, const struct message *reply)
+{
+    if (reply->status == STATUS_UNREACHABLE)
+        ask_coordinator(fetch);
+    else
+        on_last_reply(fetch, reply);
+}
+
+static void ask_peer(void *arg, struct link *link)
+{
+    const struct fetch *fetch = arg;
+
+    link_call(link, MESSAGE_FETCH, fetch->args, NULL, on_peer_reply, arg);
+}
+
+static void on_deadline(void *arg)
+{
+    struct fetch *fetch = arg;
+    outcome_fn *done = fetch->done;
+
+    fetch->done = NULL;
+    answer(done, fetch->arg, STATUS_TIMEOUT);
+}
+
+void fetch_begin(struct host *host, const char *protocol, struct member owner, const char *key,
+                 unsigned timeout, outcome_fn *done, void *arg)
+{
+    struct node *node = node_of(host);
+    const struct step *step = &node->step;
+    struct fetch *fetch = g_new(struct fetch, 1);
+    GVariant *args = g_variant_new("(^ay^ayu^ay)", protocol, owner.job, owner.rank, key ? key : "");
+
+    *fetch = (struct fetch){node, g_variant_ref_sink(args), NULL, done, arg};
+    if (timeout) {
+        fetch->deadline = timer_new(node->loop, on_deadline, fetch);
+        timer_start(fetch->deadline, timeout * 1000ULL);
+    }
+    if (strcmp(owner.job, step->name) != 0) {
+        node->social = true;
+        ask_coordinator(fetch);
+    } else if (owner.rank >= step->size || map_node_of(step->map, owner.rank) == step->node) {
+        serve(node, fetch->args, on_outcome, fetch);
+    } else {
+        peers_reach(node, map_node_of(step->map, owner.rank), ask_peer, fetch);
+    }
+}
+
+struct will {
+    struct node *node;
+    unsigned open;
+    status_fn *done;
+    void *arg;
+};
+
+struct bequest {
+    struct will *will;
+    const char *protocol;
+    uint32_t rank;
+};
+
+static void settle(struct will *will)
+{
+    if (--will->open)
+        return;
+    will->node->bequests--;
+    if (will->done)
+        will->done(will->arg, STATUS_OK);
+    g_free(will);
+}
+
+static void on_received(void *will, const struct message *reply)
+{
+    (void)reply;
+    settle(will);
+}
+
+static void on_bequest(void *arg, const struct outcome *outcome)
+{
+    g_autofree struct bequest *bequest = arg;
+    g_autoptr(GPtrArray) data = g_ptr_array_new();
+
+    if (outcome->status != STATUS_OK) {
+        settle(bequest->will);
+        return;
+    }
+    g_ptr_array_add(data, outcome->data);
+    link_call(bequest->will->node->coordinator, MESSAGE_LEGACY,
+              g_variant_new("(^ayu)", bequest->protocol, bequest->rank), data, on_received,
+              bequest->will);
+}
+
+void fetch_bequeath(struct node *node, status_fn *done, void *arg)
+{
+    const struct step *step = &node->step;
+    bool wanted = node->started && (node->social || step->task_count < step->size);
+    struct will *will = g_new(struct will, 1);
+
+    *will = (struct will){node, 1, done, arg};
+    node->bequests++;
+    for (const struct served *at = node->served; wanted && at < node->served + PROTOCOL_COUNT;
+         at++) {
+        for (uint32_t i = 0; at->protocol->bequeath && i < step->task_count; i++) {
+            struct bequest *bequest = g_new(struct bequest, 1);
+
+            *bequest = (struct bequest){will, at->protocol->name, step->tasks[i].rank};
+            will->open++;
+            at->protocol->bequeath(at->self, i, node->social, on_bequest, bequest);
+        }
+    }
+    settle(will);
+}

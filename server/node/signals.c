@@ -1,0 +1,91 @@
+/* A task is often a script, so a signal goes to all its descendants. They are remembered, since
+ * their parent's death makes orphans of them. */
+#include "server/node/node.h"
+
+#include "server/child.h"
+#include "server/roles.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct signals {
+    GHashTable *victims; /* pids */
+    struct timer *grace;
+};
+
+static void add_family(GHashTable *family, pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+
+    if (!threads || !g_hash_table_add(family, GINT_TO_POINTER(pid)))
+        return;
+    for (const char *thread; (thread = g_dir_read_name(threads));) {
+        g_autofree char *file = g_build_filename(path, thread, "children", NULL), *children = NULL;
+        char *at = g_file_get_contents(file, &children, NULL, NULL) ? children : NULL;
+
+        for (long child; at && (child = strtol(at, &at, 10)) > 0;)
+            add_family(family, (pid_t)child);
+    }
+}
+
+static void kill_step(void *arg)
+{
+    struct node *node = arg;
+
+    child_signal_step(node->loop, SIGKILL);
+    signals_send(node, SIGKILL);
+}
+
+static struct signals *signals_of(struct node *node)
+{
+    if (!node->signals) {
+        node->signals = g_new(struct signals, 1);
+        *node->signals =
+            (struct signals){g_hash_table_new(NULL, NULL), timer_new(node->loop, kill_step, node)};
+    }
+    return node->signals;
+}
+
+void signals_send(struct node *node, int signal)
+{
+    struct signals *signals = signals_of(node);
+    GHashTable *family = g_hash_table_new(NULL, NULL);
+    GHashTableIter members;
+    void *pid;
+
+    for (uint32_t i = 0; i < node->step.task_count; i++)
+        if (tasks_pid(node, i, false))
+            add_family(family, tasks_pid(node, i, false));
+    g_hash_table_iter_init(&members, signals->victims);
+    while (g_hash_table_iter_next(&members, &pid, NULL))
+        add_family(family, GPOINTER_TO_INT(pid));
+    g_hash_table_iter_init(&members, family);
+    while (g_hash_table_iter_next(&members, &pid, NULL))
+        kill(GPOINTER_TO_INT(pid), signal);
+    g_hash_table_unref(signals->victims);
+    signals->victims = family;
+}
+
+void signals_end_step(struct node *node)
+{
+    timer_start(signals_of(node)->grace, GRACE_MILLISECONDS);
+    /* Slurm would kill scancel if the local tasks ended first, and it reaches them too. */
+    if (!child_signal_step(node->loop, SIGTERM))
+        signals_send(node, SIGTERM);
+}
+
+static gboolean is_running(void *pid, void *value, void *arg)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", GPOINTER_TO_INT(pid)), *stat = NULL;
+
+    (void)value, (void)arg;
+    return g_file_get_contents(path, &stat, NULL, NULL) && strrchr(stat, ')') &&
+           !g_str_has_prefix(strrchr(stat, ')'), ") Z");
+}
+
+bool signals_pending(const struct node *node)
+{
+    return node->signals && g_hash_table_find(node->signals->victims, is_running, NULL);
+}

@@ -1,0 +1,18 @@
+/* The module that knows the node's hardware. */
+#ifndef WIREUP_TOPOLOGY_H
+#define WIREUP_TOPOLOGY_H
+
+#include "common/base/error.h"
+
+struct topology {
+    void *hwloc;          /* an hwloc_topology_t, cut down to what the step may use */
+    const char *xml_path; /* the same in a file, or NULL */
+};
+
+struct topology_module {
+    /* Puts the file in `directory`, unless that is NULL. The result lasts as long as the process.
+     */
+    const struct topology *(*load)(const char *directory, struct error *err);
+};
+
+#endif

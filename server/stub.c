@@ -1,0 +1,96 @@
+/* A spawned task starts here, since its programs may differ in more than a launcher can express:
+ * each has its own directory, variables and search path. */
+#include "common/base/settings.h"
+#include "server/roles.h"
+#include "server/spawned.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    EXIT_CANNOT_RUN = 127
+};
+
+/* As an abort, the reason reaches the user once, however many tasks have it. */
+static int give_up(const char *what, const char *name)
+{
+    g_autofree char *text = g_strdup_printf("%s %.800s: %s", what, name, strerror(errno));
+    const char *fd = getenv("PMI_FD");
+
+    if (!fd || dprintf((int)setting_number(fd), "cmd=abort exitcode=%d message=%s\n",
+                       EXIT_CANNOT_RUN, g_strdelimit(text, "\n\\", ' ')) < 0)
+        say("%s", text);
+    return EXIT_CANNOT_RUN;
+}
+
+/* Some parents pass their whole environment, which says who they are. */
+static void set_variables(const char *const *variables)
+{
+    for (; *variables; variables++) {
+        g_autofree char *name = g_strndup(*variables, strcspn(*variables, "="));
+
+        if ((*variables)[strlen(name)] && !g_str_has_prefix(name, "PMI_") &&
+            !g_str_has_prefix(name, "PMIX_") && !g_str_has_prefix(name, "SLURM"))
+            setenv(name, *variables + strlen(name) + 1, 1);
+    }
+}
+
+/* Returns only if the program is in none of the directories. */
+static void try_in(const char *directories, char *const *argv, int *error)
+{
+    g_auto(GStrv) list = g_strsplit(directories, ":", -1);
+
+    for (char **directory = list; *directory; directory++) {
+        g_autofree char *path = g_build_filename(*directory, argv[0], NULL);
+
+        execv(path, argv);
+        *error = errno == ENOENT ? *error : errno;
+    }
+}
+
+static int run(GVariant *app)
+{
+    const char *wdir, *path, *parents;
+    g_autofree char **argv = NULL;
+    g_autofree const char **variables = NULL;
+    int error = ENOENT;
+
+    g_variant_get(app, "(^a&ay^a&ayu^&ay^&ay^&ay^&ay^&ay)", &argv, &variables, NULL, &wdir, NULL,
+                  NULL, &path, &parents);
+    if (chdir(wdir) < 0)
+        return give_up("cannot change to the directory", wdir);
+    setenv("PWD", wdir, 1);
+    set_variables(variables);
+    if (!argv[0])
+        return EXIT_CANNOT_RUN;
+    if (!g_path_is_absolute(argv[0]))
+        try_in(path, argv, &error);
+    execvp(argv[0], argv);
+    error = errno == ENOENT ? error : errno;
+    if (!g_path_is_absolute(argv[0])) {
+        try_in(".", argv, &error);
+        try_in(parents, argv, &error);
+    }
+    errno = error;
+    return give_up("cannot run", argv[0]);
+}
+
+int stub_main(void)
+{
+    const char *text = getenv("PMI_RANK");
+    struct spawned spawned;
+
+    if (!text || !spawned_decode(environ, &spawned)) {
+        say("this task was not spawned by wireup");
+        return EXIT_CANNOT_RUN;
+    }
+    unsetenv(SPAWNED_VARIABLE);
+    size_t app = 0;
+    for (uint32_t rank = setting_number(text); app + 1 < g_variant_n_children(spawned.apps) &&
+                                               rank >= spawned_app_size(spawned.apps, app);)
+        rank -= spawned_app_size(spawned.apps, app++);
+    return run(g_variant_get_child_value(spawned.apps, app));
+}
