@@ -1,6 +1,7 @@
 #include "client/lib/discovery.h"
 
 #include "client/lib/status.h"
+#include "common/base/attach.h"
 
 #include <glib.h>
 #include <limits.h>
@@ -101,7 +102,7 @@ int discovery_read(struct discovery *d, const struct discovery_variables *v)
 
 bool discovery_from_wireup(const struct discovery *d, const char *name)
 {
-    const char *marker = discovery_get(d, "SLURM_WIREUP_ATTACHED");
+    const char *marker = discovery_get(d, ATTACH_MARKER);
     const char *list = marker ? strrchr(marker, ':') : NULL;
     g_auto(GStrv) names = g_strsplit(list ? list + 1 : "", ",", -1);
 

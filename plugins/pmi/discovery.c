@@ -4,12 +4,11 @@
 #include "client/lib/jobmap.h"
 #include "client/lib/lineage.h"
 #include "client/lib/status.h"
+#include "common/base/attach.h"
 #include "mapping/vector.h"
 #include "plugins/pmi/link.h"
 
 #include <string.h>
-
-#define MARKER "SLURM_WIREUP_ATTACHED"
 
 static const struct discovery_variables variables = {
     .job = "PMI_JOBID",
@@ -21,7 +20,7 @@ static bool socket_is_wireups(const struct discovery *d)
 {
     return discovery_from_wireup(d, "PMI_FD") && !discovery_get(d, "MPI_LOCALRANKID") &&
            lineage_age("PMI_FD", discovery_get(d, "PMI_FD")) >=
-               lineage_age(MARKER, discovery_get(d, MARKER));
+               lineage_age(ATTACH_MARKER, discovery_get(d, ATTACH_MARKER));
 }
 
 /* Launchers pass on variables but not descriptors, so an open socket is the innermost one's. */

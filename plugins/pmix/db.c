@@ -4,6 +4,7 @@
 #include "client/lib/journal.h"
 #include "client/lib/patience.h"
 #include "client/lib/status.h"
+#include "common/base/attach.h"
 #include "plugins/pmix/link.h"
 
 #include <string.h>
@@ -19,6 +20,9 @@ enum {
 static pthread_mutex_t seals_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *seals; /* job -> key */
 
+/* This is one of a script's commands, under a server other than wireup. */
+static bool clients_leave;
+
 static int pmix_priority(const void *context, struct error *err)
 {
     if (((const struct discovery *)context)->plugin == &discovery_pmix)
@@ -27,8 +31,12 @@ static int pmix_priority(const void *context, struct error *err)
     return CHOICE_UNUSABLE;
 }
 
-static int pmix_open(G_GNUC_UNUSED const struct discovery *d)
+static int pmix_open(const struct discovery *d)
 {
+    g_autofree char *wireups = g_strconcat(d->me.job, ":", NULL);
+    const char *marker = discovery_get(d, ATTACH_MARKER);
+
+    clients_leave = pmix_link.repeats && !(marker && g_str_has_prefix(marker, wireups));
     seals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return WIREUP_OK;
 }
@@ -187,7 +195,7 @@ static int pmix_fence(void)
 {
     pmix_proc_t all = pmix_link_proc(NULL, PMIX_RANK_WILDCARD);
 
-    return pmix_link.repeats ? fence_script(&all) : fence_among(&all, 1);
+    return clients_leave ? fence_script(&all) : fence_among(&all, 1);
 }
 
 static wireup_value_t convert(const pmix_value_t *value)

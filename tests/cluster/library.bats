@@ -21,6 +21,12 @@ in_allocation() {
     as alice salloc -Q -N2 --ntasks-per-node=8 "$@"
 }
 
+# Builds the first whole C program on a page of the manual.
+compile_example() {
+    awk '/^```/ { if (found) exit; next } /^#include/ { found = 1 } found' "$TOP/$1" >example.c
+    compile example example.c $(pkg-config --cflags --libs wireup)
+}
+
 # Leaves "RANK/SIZE PLUGIN" of each line that `wireup whoami` has printed.
 identities() {
     output=$(sed -E 's/.*rank ([0-9]+) of ([0-9]+).*\((.*)\)$/\1\/\2 \3/' <<<"$output")
@@ -122,9 +128,8 @@ identities() {
 @test "the documented example is short, builds with pkg-config and runs" {
     local page
     for page in docs/library.md $(cd "$TOP" && grep -ls '<wireup.h>' README.md); do
-        awk '/^```/ { if (found) exit; next } /^#include/ { found = 1 } found' "$TOP/$page" >example.c
+        compile_example "$page"
         (($(wc -l <example.c) <= 25))
-        compile example example.c $(pkg-config --cflags --libs wireup)
         try srun -N2 -n2 example
         prints "rank 0: my neighbour is on n2" "rank 1: my neighbour is on n1"
     done
@@ -191,6 +196,13 @@ END
         try srun "$launcher" -N2 -n2 sh script
         prints "on n2" "on n2" 'a\0b' 'a\0b' $'0\tnear\t-5' $'1\tnear\t-5'
     done
+}
+
+@test "kv: a script and a program share keys and fences" {
+    compile_example docs/library.md
+    try srun -N1 -n2 sh -c '[ $SLURM_PROCID = 0 ] && exec example
+        wireup kv put host afar; wireup kv fence; wireup kv get --rank 0 host'
+    prints "rank 0: my neighbour is on afar" n1
 }
 
 @test "kv: a fence waits for a rank whose earlier commands come and go" {
