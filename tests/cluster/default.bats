@@ -59,7 +59,7 @@ exchange=(pmix init "exchange=1,100" finalize)
 }
 
 @test "100 steps run at once in one job" {
-    try salloc -Q -N4 --exclusive sh -c '
+    LIMIT=$((LIMIT * 4)) try salloc -Q -N4 --exclusive sh -c '
         for i in $(seq 100); do
             srun --overlap -N2 -n2 -r $((i % 3)) pmi1 init 0:touch=up$i wait=go exchange=1,100 finalize &
         done

@@ -71,7 +71,7 @@ load helpers
 }
 
 @test "the setting protocols narrows the offer" {
-    SLURM_WIREUP_PROTOCOLS=pmix try srun -N2 sh -c 'echo "${PMI_FD-no PMI}"; exec pmix init fence finalize'
+    SLURM_WIREUP_PROTOCOLS=pmix try srun -N2 sh -c 'echo "${PMI_SIZE-no PMI}"; exec pmix init fence finalize'
     prints "no PMI" "no PMI"
     try srun --wireup-protocols=pmi1,pmi2 -N2 pmi2 init fence env=PMIX_NAMESPACE finalize
     prints "$(each 0 1 'PMIX_NAMESPACE=(unset)')"

@@ -73,7 +73,7 @@ mapping_matches() {
 @test "a task can init again after finalize, in either dialect, and its data stays" {
     try srun -N2 pmi1 init put=k%r,v fence finalize init get=k%n,%n fence finalize
     prints "0: k1=v" "1: k0=v"
-    try srun -N2 sh -c 'pmi2 init put=k%r,v fence finalize && pmi1 init get=k%n,%n fence finalize'
+    try srun -N2 sh -c 'pmi1 init put=k%r,v fence finalize && pmi2 init get=k%n,%n fence finalize'
     prints "0: k1=v" "1: k0=v"
 }
 

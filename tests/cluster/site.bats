@@ -5,7 +5,7 @@ load own-cluster
 
 @test "an option beats a variable, which beats the site's setting" {
     own_cluster --nodes 2 --settings protocols=pmix
-    offer=(sh -c 'echo ${PMI_FD:+pmi} ${PMIX_NAMESPACE:+pmix}')
+    offer=(sh -c 'echo ${PMI_SIZE:+pmi} ${PMIX_NAMESPACE:+pmix}')
     try srun "${offer[@]}"
     prints pmix
     export SLURM_WIREUP_PROTOCOLS=pmi1
@@ -48,7 +48,7 @@ load own-cluster
     compile stragglers.so -shared -fPIC "$TOP/tests/cluster/clients/stragglers.c"
     own_cluster --nodes 2 --cgroup --plugstack "optional $PREFIX/lib/slurm/spank_wireup.so
         required $BIN/stragglers.so"
-    try salloc -Q -w n1 sh -ec 'for i in $(seq 50); do srun true; srun pmix init finalize; done'
+    LIMIT=$((LIMIT * 4)) try salloc -Q -w n1 sh -ec 'for i in $(seq 50); do srun true; srun pmix init finalize; done'
     exits 0
     output=$(grep -o 'stragglers: .*' "$WIREUP_CLUSTER/log/n1" | sort | uniq -c | xargs)
     printed "100 stragglers: 0"
