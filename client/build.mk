@@ -5,5 +5,7 @@ client_wireup_SOURCES = \
 	client/command.c client/command.h \
 	client/map.c client/map_svg.c client/map_table.c client/map_view.c client/map_view.h \
 	client/kv.c client/whoami.c \
+	client/ps.c client/ps.h client/ps_view.c plugins/slurm/steps.c plugins/slurm/steps.h \
+	client/serve.c \
 	client/main.c
-client_wireup_LDADD = mapping/libplace.la plugins/liballocation.la $(core_libs)
+client_wireup_LDADD = server/liblink.la common/libengine.la mapping/libplace.la plugins/liballocation.la $(core_libs)

@@ -18,7 +18,7 @@ struct command {
 };
 
 extern const struct command command_map;
-extern const struct command command_kv, command_whoami;
+extern const struct command command_kv, command_ps, command_serve, command_whoami;
 
 /* Takes the options out of argv, up to the first operand. For --help it prints the command's
  * summary, `operands`, the options and `examples`, and exits. Returns false after reporting a bad

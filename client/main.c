@@ -11,10 +11,7 @@ static const struct command command_help;
 
 /* In the order that --help lists them. Declare each in command.h. */
 static const struct command *const commands[] = {
-    &command_map,
-    &command_whoami,
-    &command_kv,
-    &command_help,
+    &command_map, &command_ps, &command_whoami, &command_kv, &command_serve, &command_help,
 };
 
 static void print_usage(FILE *out)

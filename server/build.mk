@@ -67,7 +67,8 @@ server_pmix_la_SOURCES = \
 	plugins/pmix/host/readahead.c \
 	plugins/pmix/host/register.c \
 	plugins/pmix/host/service.c \
-	plugins/pmix/host/standin.c
+	plugins/pmix/host/standin.c \
+	plugins/pmix/host/translate.c
 server_pmix_la_LIBADD = plugins/pmix/libhandshake.la mapping/libmap.la common/libengine.la \
 	common/libcommon.la $(PMIX_LIBS) $(HWLOC_LIBS)
 server_pmix_la_LDFLAGS = $(module_flags)

@@ -5,6 +5,7 @@
  *   line.c          each client's connection, which passes through the daemon
  *   peek.c          what a client's message asks for
  *   readahead.c     many ranks' data in one reply
+ *   translate.c     groups, for a client whose libpmix differs from ours
  *   standin.c       fences on behalf of dead ranks
  *   collective.c    fence, connect and groups
  *   group.c         the data that goes with a group

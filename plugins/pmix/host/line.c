@@ -33,6 +33,13 @@ static void queue_frame(struct stream *stream, uint32_t tag, size_t length)
                  sizeof(struct frame));
 }
 
+static void write_frame(struct stream *stream, uint32_t tag, GBytes *body)
+{
+    queue_frame(stream, tag, g_bytes_get_size(body));
+    stream_queue_bytes(stream, body);
+    stream_flush(stream);
+}
+
 void line_inject(struct line *line, uint32_t tag, const void *body, size_t length)
 {
     queue_frame(line->library, OWN_TAG | tag, length);
@@ -52,9 +59,9 @@ static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
 
 /* From libpmix to the client. */
 
-/* Returns what to add to the reply, or NULL. */
-static GByteArray *note_answer(struct line *line, const struct pending *pending, const char *body,
-                               size_t length)
+/* Returns what to send in place of the reply, or NULL. */
+static GBytes *note_answer(struct line *line, const struct pending *pending, const char *body,
+                           size_t length)
 {
     struct client *client = &server.clients[line->local];
     bool examine = pending->waits || pending->rank != RANK_ALL;
@@ -69,16 +76,18 @@ static GByteArray *note_answer(struct line *line, const struct pending *pending,
     if (pending->waits && line->client)
         server.host->leave(server.host, line->local, &pending->collective,
                            status == PMIX_ERR_TIMEOUT);
+    if (pending->command == COMMAND_GROUP_CONSTRUCT)
+        return translate_construct_reply(line, pending, body, length);
     if (pending->rank == RANK_ALL || status != PMIX_SUCCESS)
         return NULL;
-    return readahead_after_get(line, pending->rank, length);
+    return readahead_after_get(line, pending->rank, body, length);
 }
 
 static size_t on_library_input(void *arg, char *bytes, size_t length)
 {
     struct line *line = arg;
     const char *body = bytes + sizeof(struct frame);
-    g_autoptr(GByteArray) extra = NULL;
+    g_autoptr(GBytes) changed = NULL;
     struct frame frame;
 
     if (!line->greeted)
@@ -93,15 +102,12 @@ static size_t on_library_input(void *arg, char *bytes, size_t length)
     const struct pending *pending =
         g_hash_table_lookup(line->requests, GUINT_TO_POINTER(frame.tag));
     if (pending)
-        extra = note_answer(line, pending, body, frame.length);
+        changed = note_answer(line, pending, body, frame.length);
     g_hash_table_remove(line->requests, GUINT_TO_POINTER(frame.tag));
-    if (line->client && extra) {
-        queue_frame(line->client, frame.tag, frame.length + extra->len);
-        stream_queue(line->client, body, frame.length);
-        stream_write(line->client, extra->data, extra->len);
-    } else if (line->client) {
+    if (line->client && changed)
+        write_frame(line->client, frame.tag, changed);
+    else if (line->client)
         stream_write(line->client, bytes, total);
-    }
     return total;
 }
 
@@ -192,7 +198,13 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
         return total;
     }
     note_request(line, &frame, body, command);
-    stream_write(line->library, bytes, total);
+    g_autoptr(GBytes) changed = command == COMMAND_GROUP_DESTRUCT
+                                    ? translate_destruct_request(line, body, frame.length)
+                                    : NULL;
+    if (changed)
+        write_frame(line->library, frame.tag, changed);
+    else
+        stream_write(line->library, bytes, total);
     return total;
 }
 
@@ -235,17 +247,23 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
         complain(local, "has more PMIx connections than the limit of 64, or than open files allow");
         return NULL;
     }
+    size_t length, version_offset = rank_offset + sizeof(uint32_t);
+    const char *bytes = g_bytes_get_data(handshake, &length);
+    g_autofree char *version = g_strndup(bytes + version_offset, length - version_offset);
     struct line *line = g_new(struct line, 1);
     *line = (struct line){
         .local = local,
         .library = stream_create(server.host->loop, pair[0], 0, &ops, line),
         .handshake = g_bytes_ref(handshake),
         .rank_offset = rank_offset,
+        .generation = translate_generation(version),
+        .groups =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
         .misses = g_hash_table_new(NULL, NULL),
     };
     g_queue_push_tail(&server.clients[local].lines, line);
-    stream_write(line->library, g_bytes_get_data(handshake, NULL), g_bytes_get_size(handshake));
+    stream_write(line->library, bytes, length);
     server.gate->hand_over(pair[1]);
     return line;
 }

@@ -17,10 +17,17 @@ enum command {
     COMMAND_DISCONNECT = 11,
     COMMAND_JOB_CONTROL = 18,
     COMMAND_GROUP_CONSTRUCT = 24,
+    COMMAND_GROUP_DESTRUCT = 28,
 };
 
 /* Clients count their tags up from 100, and libpmix its own from half the range. */
 #define OWN_TAG 0x40000000U
+
+enum generation {
+    GENERATION_4,
+    GENERATION_4_2_4,
+    GENERATION_6
+};
 
 /* A connection to libpmix for one local rank, which serves one client after another. */
 struct line {
@@ -31,7 +38,9 @@ struct line {
     size_t rank_offset; /* in it */
     bool greeted, finalized;
     uint32_t finalize_tag;
-    bool old;             /* its client has PMIx 3 or earlier */
+    bool old; /* its client has PMIx 3 or earlier */
+    enum generation generation;
+    GHashTable *groups;   /* name -> members, for translate.c */
     GHashTable *requests; /* tag -> struct pending */
     GHashTable *misses;   /* for readahead.c */
 };
@@ -43,6 +52,7 @@ struct pending {
     bool waits;    /* in this collective */
     struct collective collective;
     pmix_proc_t *procs;
+    size_t proc_count;
     char *tag;
 };
 
@@ -61,13 +71,22 @@ void pending_destroy(struct pending *pending);
 pmix_data_buffer_t buffer_over(const void *bytes, size_t length); /* to unpack from */
 bool buffer_take(pmix_data_buffer_t *buffer, void *values, size_t count, pmix_data_type_t type);
 
+/* An array follows its length. Returns false if there is none; else the caller destructs it. */
+bool buffer_take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmix_data_type_t type);
+
+/* translate.c. These return the message to send in place of the one given, or NULL. */
+enum generation translate_generation(const char *version);
+GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
+                                  const char *body, size_t length);
+GBytes *translate_destruct_request(struct line *line, const char *body, size_t length);
+
 /* readahead.c */
 void readahead_restart(bool whole_step); /* a fence has brought data */
 void readahead_drop(uint32_t rank);      /* its data has changed */
 void readahead_before_get(struct line *line, uint32_t rank);
 void readahead_store(uint32_t tag, const char *body, size_t length);
-/* Returns records to add to the successful reply, of `length` bytes, to a get; or NULL. */
-GByteArray *readahead_after_get(struct line *line, uint32_t rank, size_t length);
+/* Returns the successful reply to a get with more records, or NULL. */
+GBytes *readahead_after_get(struct line *line, uint32_t rank, const char *body, size_t length);
 
 /* standin.c */
 void standin_note(const struct line *line, const struct pending *pending, const char *body,

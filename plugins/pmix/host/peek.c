@@ -42,8 +42,7 @@ pmix_status_t peek_status(const char *body, size_t length, size_t *used)
     return status;
 }
 
-/* An array follows its length. Returns false if there is none; else the caller frees it. */
-static bool take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmix_data_type_t type)
+bool buffer_take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmix_data_type_t type)
 {
     enum {
         LEAST_BYTES_EACH = 3
@@ -67,10 +66,11 @@ static void peek_collective(pmix_data_buffer_t *buffer, enum collective_kind kin
 {
     pmix_data_array_t procs, info;
 
-    if (!take_array(buffer, &procs, PMIX_PROC))
+    if (!buffer_take_array(buffer, &procs, PMIX_PROC))
         return;
     pending->procs = procs.array;
-    if (!take_array(buffer, &info, PMIX_INFO))
+    pending->proc_count = procs.size;
+    if (!buffer_take_array(buffer, &info, PMIX_INFO))
         return;
     pending->collective =
         collective_describe(kind, pending->tag, procs.array, procs.size, info.array, info.size);
@@ -86,7 +86,7 @@ static void peek_get(pmix_data_buffer_t *buffer, struct pending *pending)
 
     if (!buffer_take(buffer, &job, 1, PMIX_STRING) || g_strcmp0(job, server.step->name) != 0 ||
         !buffer_take(buffer, &rank, 1, PMIX_PROC_RANK) || rank >= server.step->size ||
-        !take_array(buffer, &info, PMIX_INFO))
+        !buffer_take_array(buffer, &info, PMIX_INFO))
         return;
     if (buffer_take(buffer, &key, 1, PMIX_STRING) && key && g_str_has_prefix(key, "pmix."))
         register_remote_rank(rank);
@@ -107,10 +107,10 @@ static void peek_cleanup(pmix_data_buffer_t *buffer)
 {
     pmix_data_array_t targets, array;
 
-    if (!take_array(buffer, &targets, PMIX_PROC))
+    if (!buffer_take_array(buffer, &targets, PMIX_PROC))
         return;
     PMIX_DATA_ARRAY_DESTRUCT(&targets);
-    if (!take_array(buffer, &array, PMIX_INFO))
+    if (!buffer_take_array(buffer, &array, PMIX_INFO))
         return;
     const pmix_info_t *info = array.array;
     bool recursive = info_flag(info, array.size, PMIX_CLEANUP_RECURSIVE);

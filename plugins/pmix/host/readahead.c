@@ -118,7 +118,7 @@ void readahead_store(uint32_t tag, const char *body, size_t length)
         block->records[rank % BLOCK] = g_bytes_new(body + used, length - used);
 }
 
-GByteArray *readahead_after_get(struct line *line, uint32_t rank, size_t length)
+GBytes *readahead_after_get(struct line *line, uint32_t rank, const char *body, size_t length)
 {
     const struct block *block = block_of(rank);
     unsigned misses = misses_of(line, rank);
@@ -132,10 +132,10 @@ GByteArray *readahead_after_get(struct line *line, uint32_t rank, size_t length)
             GUINT_TO_POINTER(ready ? ENOUGH_MISSES + 1 : misses + (misses < ENOUGH_MISSES)));
     if (!ready || length > MOST_RECORD)
         return NULL;
-    GByteArray *records = g_byte_array_new();
+    GByteArray *records = g_byte_array_append(g_byte_array_new(), (const guint8 *)body, length);
     for (uint32_t i = 0, other = rank - rank % BLOCK; i < BLOCK; i++, other++)
         if (block->records[i] && other != rank && other != own)
             g_byte_array_append(records, g_bytes_get_data(block->records[i], NULL),
                                 g_bytes_get_size(block->records[i]));
-    return records;
+    return g_byte_array_free_to_bytes(records);
 }

@@ -104,6 +104,13 @@ static void add_maps(void *list, const struct map *map)
         g_string_append_printf(nodes, node ? ",%s" : "%s", map_node_name(map, node));
         g_string_append(ranks, node ? ";" : "");
         append_peers(ranks, map, node);
+        if (node != server.step->node) {
+            void *inner = PMIx_Info_list_start();
+
+            add_string(inner, PMIX_HOSTNAME, map_node_name(map, node));
+            add_number(inner, PMIX_NODEID, node);
+            add_list(list, PMIX_NODE_INFO_ARRAY, inner);
+        }
     }
     add_string(list, PMIX_NODE_MAP, nodes->str);
     add_string(list, PMIX_PROC_MAP, ranks->str);

@@ -1,0 +1,156 @@
+/* A step's coordinator knows about all its ranks. If that is not on this host, the scheduler runs
+ * this command again on one of the step's nodes, whose daemon passes the question on. */
+#include "client/ps.h"
+
+#include "client/command.h"
+#include "common/loop.h"
+#include "plugins/slurm/steps.h"
+#include "server/link.h"
+#include "server/rendezvous.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    ANSWER_MILLISECONDS = 5000
+};
+
+/* Marks the answer among whatever a prolog prints. */
+#define RELAYED "wireup-ps " PACKAGE_VERSION " "
+
+struct question {
+    struct event_base *loop;
+    GVariant *answer;
+};
+
+static void stop(void *question)
+{
+    event_base_loopbreak(((struct question *)question)->loop);
+}
+
+static void on_reply(void *arg, const struct message *reply)
+{
+    struct question *question = arg;
+
+    if (reply->status == STATUS_OK)
+        question->answer = g_variant_ref(reply->args);
+    stop(question);
+}
+
+static GVariant *ask_here(const char *step)
+{
+    int fd = rendezvous_connect(RENDEZVOUS_COORDINATOR, step);
+
+    if (fd < 0 && (fd = rendezvous_connect(RENDEZVOUS_NODE, step)) < 0)
+        return NULL;
+    struct question question = {event_base_new(), NULL};
+    struct link *link = link_open(question.loop, fd, &link_only_calls, NULL);
+    struct timer *deadline = timer_new(question.loop, stop, &question);
+
+    link_call(link, MESSAGE_STATUS, NULL, NULL, on_reply, &question);
+    timer_start(deadline, ANSWER_MILLISECONDS);
+    event_base_dispatch(question.loop);
+    link_destroy(link);
+    timer_free(deadline);
+    event_base_free(question.loop);
+    return question.answer;
+}
+
+static int relay(const char *step)
+{
+    g_autoptr(GVariant) answer = ask_here(step);
+
+    if (!answer)
+        return EXIT_SUCCESS;
+    g_autofree char *text = g_base64_encode(g_variant_get_data(answer), g_variant_get_size(answer));
+    printf(RELAYED "%s\n", text);
+    return EXIT_SUCCESS;
+}
+
+static GVariant *ask_there(const char *step, const char *node)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *output =
+        slurm_run_beside(step, node, (const char *[]){self, "ps", "--relay", step, NULL});
+    char *text = output ? strstr(output, RELAYED) : NULL;
+    size_t length;
+
+    if (!text)
+        return NULL;
+    *strchrnul(text, '\n') = '\0';
+    guchar *bytes = g_base64_decode(text + strlen(RELAYED), &length);
+    g_autoptr(GBytes) raw = g_bytes_new_take(bytes, length);
+    return message_args(MESSAGE_STATUS, true, raw);
+}
+
+static bool is_wanted(const char *step, const char *wanted)
+{
+    return !wanted || strcmp(step, wanted) == 0 ||
+           (g_str_has_prefix(step, wanted) && step[strlen(wanted)] == '.');
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return strverscmp(a, b);
+}
+
+static GPtrArray *gather(const char *wanted)
+{
+    static const char *const kinds[] = {RENDEZVOUS_COORDINATOR, RENDEZVOUS_NODE};
+    GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
+    g_autoptr(GHashTable) nodes = slurm_list_steps();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_auto(GStrv) here = rendezvous_list(kinds[i], "");
+
+        for (char **step = here; *step; step++)
+            g_hash_table_insert(nodes, g_strdup(*step), NULL);
+    }
+    g_autoptr(GList) steps = g_list_sort(g_hash_table_get_keys(nodes), compare_steps);
+    for (const GList *at = steps; at; at = at->next) {
+        const char *step = at->data, *node = g_hash_table_lookup(nodes, step);
+        GVariant *answer = !is_wanted(step, wanted) ? NULL
+                           : node                   ? ask_there(step, node)
+                                                    : ask_here(step);
+
+        if (answer)
+            g_ptr_array_add(answers, answer);
+    }
+    return answers;
+}
+
+static int run(int argc, char **argv)
+{
+    gboolean json = FALSE, relayed = FALSE;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        {"relay", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &relayed, NULL, NULL},
+        {0}};
+    const char *examples = "  wireup ps               all your steps\n"
+                           "  wireup ps 1234.0        one of them\n"
+                           "  wireup ps 1234 --json   a job's steps, for a script\n";
+
+    if (!command_parse(&command_ps, "[JOB[.STEP]]", options, examples, &argc, &argv))
+        return EXIT_USAGE;
+    const char *wanted = argc > 1 ? argv[1] : NULL;
+    if (wanted) { /* options may follow it */
+        argv[1] = argv[0];
+        argc--, argv++;
+        if (!command_parse(&command_ps, NULL, options, examples, &argc, &argv))
+            return EXIT_USAGE;
+    }
+    if (relayed && wanted)
+        return relay(wanted);
+    g_autoptr(GPtrArray) steps = gather(wanted);
+    if (wanted && !steps->len)
+        return command_fail(
+            EXIT_FAILURE,
+            "found no running step of yours in %s that wireup started and that answers", wanted);
+    g_autofree char *text = json ? ps_json(steps) : ps_table(steps);
+    fputs(text, stdout);
+    return EXIT_SUCCESS;
+}
+
+const struct command command_ps = {"ps", "show what each rank of a running job is doing", run};

@@ -1,0 +1,104 @@
+/* libpmix changed the messages for groups in 4.2.4 and again in 6.0, and does not adapt them to its
+ * client. Open MPI 5 builds every communicator of a session from a group, and often brings a
+ * libpmix other than the site's, so the daemon translates.
+ *
+ *                  construct's reply                      destruct's request
+ *   before 4.2.4   status, context                        name, info
+ *   from 4.2.4     status, members, context               name, members, info
+ *   from 6.0       status, members, flag, context, info   the same
+ */
+#include "plugins/pmix/host/line.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum generation translate_generation(const char *version)
+{
+    long parts[3] = {0};
+    char *at = (char *)version + strcspn(version, "0123456789");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++, at += *at == '.')
+        parts[i] = strtol(at, &at, 10);
+    if (parts[0] >= 6)
+        return GENERATION_6;
+    return parts[0] * 10000 + parts[1] * 100 + parts[2] >= 40204 ? GENERATION_4_2_4 : GENERATION_4;
+}
+
+static void put(pmix_data_buffer_t *buffer, const void *values, size_t count, pmix_data_type_t type)
+{
+    PMIx_Data_pack(NULL, buffer, (void *)values, (int32_t)count, type);
+}
+
+static void put_members(pmix_data_buffer_t *buffer, const pmix_proc_t *procs, size_t count)
+{
+    put(buffer, &count, 1, PMIX_SIZE);
+    put(buffer, procs, count, PMIX_PROC);
+}
+
+static bool skip_members(pmix_data_buffer_t *buffer)
+{
+    pmix_data_array_t members;
+
+    if (!buffer_take_array(buffer, &members, PMIX_PROC))
+        return false;
+    PMIX_DATA_ARRAY_DESTRUCT(&members);
+    return true;
+}
+
+static GBytes *finish(const pmix_data_buffer_t *buffer)
+{
+    return g_bytes_new_with_free_func(buffer->base_ptr, buffer->bytes_used, free, buffer->base_ptr);
+}
+
+GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
+                                  const char *body, size_t length)
+{
+    enum generation own = translate_generation(PMIx_Get_version());
+    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
+    size_t context = SIZE_MAX;
+    bool has_context = true;
+    pmix_status_t status;
+
+    if (line->generation == own || !pending->waits || !buffer_take(&in, &status, 1, PMIX_STATUS))
+        return NULL;
+    put(&out, &status, 1, PMIX_STATUS);
+    if (status != PMIX_SUCCESS)
+        return finish(&out);
+    if ((own == GENERATION_4 || skip_members(&in)) &&
+        (own != GENERATION_6 || buffer_take(&in, &has_context, 1, PMIX_BOOL)) && has_context)
+        buffer_take(&in, &context, 1, PMIX_SIZE);
+    if (line->generation == GENERATION_4)
+        g_hash_table_insert(line->groups, g_strdup(pending->tag),
+                            g_bytes_new(pending->procs, pending->proc_count * sizeof(pmix_proc_t)));
+    else
+        put_members(&out, pending->procs, pending->proc_count);
+    if (line->generation == GENERATION_6)
+        put(&out, &(bool){true}, 1, PMIX_BOOL);
+    put(&out, &context, 1, PMIX_SIZE);
+    return finish(&out);
+}
+
+GBytes *translate_destruct_request(struct line *line, const char *body, size_t length)
+{
+    bool wants_members = translate_generation(PMIx_Get_version()) != GENERATION_4;
+    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
+    g_autofree char *name = NULL;
+    uint8_t command;
+
+    if (line->old || wants_members == (line->generation != GENERATION_4) ||
+        !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
+        !name)
+        return NULL;
+    GBytes *members = g_hash_table_lookup(line->groups, name);
+    if (wants_members ? !members : !skip_members(&in))
+        return NULL;
+    put(&out, &command, 1, PMIX_COMMAND);
+    put(&out, &name, 1, PMIX_STRING);
+    if (wants_members)
+        put_members(&out, g_bytes_get_data(members, NULL),
+                    g_bytes_get_size(members) / sizeof(pmix_proc_t));
+    g_hash_table_remove(line->groups, name);
+    GByteArray *whole = g_bytes_unref_to_array(finish(&out));
+    g_byte_array_append(whole, (const guint8 *)in.unpack_ptr, in.pack_ptr - in.unpack_ptr);
+    return g_byte_array_free_to_bytes(whole);
+}
