@@ -79,4 +79,7 @@ with_dropins() {
             impi init world node finalize
         prints '0: world of 4' '0: node of 2' '2: node of 2'
     done
+    try env I_MPI_PMI_LIBRARY="$DROPINS/libpmi2.so.0" \
+        srun -w n1 -n3 impi init world node finalize : -w n2 -n1 impi init world node finalize
+    prints '0: world of 4' '0: node of 3' '3: node of 1'
 }
