@@ -70,11 +70,11 @@ exchange=(pmix init "exchange=1,100" finalize)
     nothing_left
 }
 
+# MPICH 4.0 shuts its socket down in MPI_Finalize, so it cannot do this under any launcher.
 @test "one task runs two MPI programs, one after the other" {
-    for mpi in $(mpis openmpi mpich ompi5 mpich5); do
+    for mpi in $(mpis openmpi ompi5 mpich5); do
         use_mpi "$mpi"
-        [[ $mpi == mpich ]] && nodes=1 || nodes=2
-        try srun -N"$nodes" -n3 sh -c '"$@" && "$@"' sh "$mpi" init world finalize
+        try srun -N2 -n3 sh -c '"$@" && "$@"' sh "$mpi" init world finalize
         prints "0: world of 3" "0: world of 3"
     done
 }

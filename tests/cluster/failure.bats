@@ -27,7 +27,7 @@ load helpers
 @test "a rank that is killed in a fence is said to be" {
     start job srun -N2 -w n1,n2 pmi1 init say=ready 1:fence sleep=600
     await job ready 2
-    in_fence() { as alice wireup ps --json | jq -e '.steps[].ranks[] | select(.state == "fence")'; }
+    in_fence() { as alice wireup ps --json | jq '.steps[].ranks[].state' | grep fence; }
     eventually in_fence
     signal KILL n2 'pmi1 init'
     finish job

@@ -72,7 +72,8 @@ teardown() {
 }
 
 @test "another user cannot read a step's files or see its ranks" {
-    start_ranks pmix
+    start job srun -w n1,n2 pmix init say=ready wait=go exchange=2,100 finalize
+    await job ready 2
     [[ $(on n1 alice find /dev/shm -mindepth 1) ]]
     [[ -z $(on n1 bob find /dev/shm /tmp -mindepth 1 \( -readable -o -writable \) 2>/dev/null) ]]
     try as bob wireup ps "$(job_id)" --json

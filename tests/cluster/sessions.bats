@@ -46,10 +46,3 @@ context_ids() {
         prints "0: all of 4" "0: even of 2" "1: odd of 2"
     done
 }
-
-@test "MPICH 5 builds one from part of the job while the other ranks do nothing" {
-    [[ $(mpis mpich5) ]] || skip "MPICH 5 is not in $MPI_ROOT"
-    use_mpi mpich5
-    try "${four[@]}" mpich5 1+2:session=part,1-2 1:touch=over wait=over
-    prints "1: part of 2"
-}

@@ -3,6 +3,12 @@
 # Spawn: the children are a new step of the same job.
 load helpers
 
+# "rank COMMAND..." runs the command and then joins its world, which a spawn waits for.
+setup_file() {
+    install <(printf '#!/bin/sh\n"$@" && exec pmi1 init finalize\n') "$BIN/rank"
+    cluster_up --nodes 3
+}
+
 @test "every protocol spawns a world of children, whose output reaches srun" {
     for client in pmi1 pmi2 pmix; do
         try salloc -Q -N2 --ntasks-per-node=2 srun -N1 -n1 "$client" init \
@@ -22,22 +28,22 @@ load helpers
 
 @test "children go to the free slots, or to the host that was asked for" {
     in_job -w n1,n2,n3 --ntasks-per-node=1
-    try srun -N1 -n1 -w n2 pmix init spawn=2,hostname finalize
+    try srun -N1 -n1 -w n2 pmix init "spawn=2,rank hostname" finalize
     prints n1 n3
     for client in pmi1 pmi2 pmix; do
-        try srun -N1 -n1 -w n1 "$client" init hint=host,n3 spawn=1,hostname finalize
+        try srun -N1 -n1 -w n1 "$client" init hint=host,n3 "spawn=1,rank hostname" finalize
         prints n3
     done
 }
 
 @test "wdir, path and the parent's environment are honoured" {
     mkdir -p elsewhere/bin
-    install <(printf '#!/bin/sh\necho found\n') elsewhere/bin/hidden
+    install <(printf '#!/bin/sh\nexec rank echo found\n') elsewhere/bin/hidden
     in_job -n2
     for client in pmi1 pmix; do
-        try srun -n1 "$client" init "hint=wdir,$PWD/elsewhere" spawn=1,pwd finalize
+        try srun -n1 "$client" init "hint=wdir,$PWD/elsewhere" "spawn=1,rank pwd" finalize
         prints "$PWD/elsewhere"
-        GREETING=hello try srun -n1 "$client" init 'spawn=1,printenv GREETING' finalize
+        GREETING=hello try srun -n1 "$client" init 'spawn=1,rank printenv GREETING' finalize
         prints hello
     done
     try srun -n1 pmi1 init "hint=path,$PWD/elsewhere/bin" spawn=1,hidden finalize
@@ -46,7 +52,7 @@ load helpers
 
 @test "arguments stay text" {
     for client in pmi1 pmix; do
-        try salloc -Q -n2 srun -n1 "$client" init 'spawn=1,echo $(id) : "a;b" %%t * --help' finalize
+        try salloc -Q -n2 srun -n1 "$client" init 'spawn=1,rank echo $(id) : "a;b" %%t * --help' finalize
         prints '$(id) : "a;b" %t * --help'
     done
 }
@@ -59,7 +65,7 @@ load helpers
 }
 
 @test "children spawn in turn" {
-    install <(printf '#!/bin/sh\nexec pmix init "spawn=1,echo grandchild" finalize\n') child
+    install <(printf '#!/bin/sh\nexec pmix init "spawn=1,rank echo grandchild" finalize\n') child
     try salloc -Q -N2 -n3 srun -N1 -n1 pmix init spawn=1,./child finalize
     prints grandchild
 }
@@ -95,7 +101,7 @@ load helpers
 
 @test "oversubscribe and --overcommit allow more children than slots" {
     in_job -n1
-    for option in --wireup-oversubscribe=yes --overcommit; do
+    for option in --wireup-oversubscribe --overcommit; do
         try srun -n1 "$option" pmix init 'spawn=3,pmix init exchange=1,100 finalize' finalize
         prints "0: exchanged among 3"
     done
