@@ -10,6 +10,7 @@ check-local:
 	@echo "To run them: sudo $(top_srcdir)/contrib/check"
 
 if HAVE_CHECK
+include tests/unit/daemon.mk
 include tests/unit/library.mk
 include tests/unit/mapping.mk
 include tests/unit/pmi.mk

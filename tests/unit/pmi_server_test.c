@@ -235,7 +235,8 @@ START_TEST(only_a_dialect_on_offer_is_served)
     g_ptr_array_add(variables, NULL);
     joined = g_strjoinv(" ", (char **)variables->pdata);
     ck_assert_str_eq(joined,
-                     "PMI_RANK=1 PMI_SIZE=2 PMI_JOBID=j PMI_SPAWNED=0 ?MPIR_CVAR_PMI_VERSION=2");
+                     "PMI_RANK=1 PMI_SIZE=2 PMI_JOBID=j PMI_SPAWNED=0 ?MPIR_CVAR_PMI_VERSION=2 "
+                     "?I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping");
 }
 END_TEST
 
