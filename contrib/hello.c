@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
@@ -24,6 +25,13 @@ int main(int argc, char **argv)
             printf(" %d@%s", i, hosts[i]);
         putchar('\n');
     }
+    /* Over TCP, MPICH 4.0 can hang in MPI_Finalize unless every pair of ranks has talked both ways
+     * and all are idle by then. */
+    for (int round = 0; round < 2; round++)
+        for (int peer = 0; peer < size; peer++)
+            MPI_Sendrecv_replace(host, 1, MPI_CHAR, (rank + peer) % size, 0,
+                                 (rank + size - peer) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     free(hosts);
+    sleep(1);
     return MPI_Finalize();
 }
