@@ -67,6 +67,7 @@ enum fate {
     FATE_VANISHED,    /* its program ended without finalizing, but its task lives */
     FATE_NEVER_BEGAN, /* this and those below: the task has ended */
     FATE_UNFINALIZED,
+    FATE_IN_FENCE, /* likewise, while it waited in a collective */
     FATE_FINALIZED,
     FATE_UNKNOWN, /* its node's daemon is lost; never sent */
 };

@@ -154,7 +154,10 @@ static int complete_spawn(struct spawn_reader *reader, struct error *err)
         if (app->count == 0)
             return errorf(err, "a spawn of %s has no positive number of processes", app->argv[0]);
     }
-    reader->spawn.must_init = reader->preput->len > 0;
+    /* MPICH leaves its port for the children, and then waits for them to connect to it. */
+    for (guint i = 0; i < reader->preput->len; i += 2)
+        reader->spawn.must_init |=
+            g_strcmp0(reader->preput->pdata[i], "PARENT_ROOT_PORT_NAME") == 0;
     g_ptr_array_add(reader->preput, NULL);
     reader->spawn.preput = (char *const *)reader->preput->pdata;
     reader->spawn.apps = (const struct spawn_app *)reader->apps->data;

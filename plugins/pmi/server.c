@@ -302,7 +302,7 @@ static void environment(void *self, uint32_t rank, GPtrArray *variables)
     g_ptr_array_add(variables, g_strdup_printf("PMI_SPAWNED=%d", step->parent.job != NULL));
     /* MPICH 5 will not choose for itself when it finds both PMI and PMIx. */
     g_ptr_array_add(variables, g_strdup_printf("?MPIR_CVAR_PMI_VERSION=%s", version));
-    /* Intel MPI would rather guess from Slurm's variables, and is wrong in a heterogeneous step. */
+    /* Intel MPI would rather guess from Slurm's variables, and is wrong if nodes differ in size. */
     g_ptr_array_add(variables, g_strdup("?I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping"));
 }
 

@@ -28,6 +28,27 @@ static char **original_environment(void)
     return (char **)g_ptr_array_free(variables, FALSE);
 }
 
+/* A job that srun has made, or has been given with --jobid, is described only by what srun itself
+ * has set, under names that depend on the case and the release. */
+static char **job_from_srun(char *const *environment)
+{
+    static const char *const sources[][2] = {
+        {"SLURM_JOB_NODELIST", "SLURM_NODELIST"},
+        {"SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"},
+        {"SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE_PACK_GROUP_0"},
+        {"SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE_HET_GROUP_0"},
+    };
+    char **job = g_strdupv((char **)environment);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        const char *value = allocation_getenv(environment, sources[i][1]);
+
+        if (value)
+            job = g_environ_setenv(job, sources[i][0], value, TRUE);
+    }
+    return job;
+}
+
 /* By now srun has overwritten the job's task counts with its step's. */
 static struct allocation *read_allocation(char *const *environment, struct error *err)
 {
@@ -37,7 +58,10 @@ static struct allocation *read_allocation(char *const *environment, struct error
 
     if (job && g_strcmp0(job, allocation_getenv(environment, "SLURM_JOB_ID")) == 0)
         allocation = allocation_read(original, "slurm", NULL, err);
-    return allocation ? allocation : allocation_read(environment, "slurm", NULL, err);
+    if (allocation)
+        return allocation;
+    g_auto(GStrv) described = job_from_srun(environment);
+    return allocation_read(described, "slurm", NULL, err);
 }
 
 static bool overcommits(char *const *environment)
@@ -75,18 +99,12 @@ static void scrub(char **environment)
 
 static char **spawn_command(const struct map *map, char *const *program, char ***environment)
 {
-    /* wireup has counted the slots. Slurm would count the parent's step as using all of them, and
-     * would bind the children to the parent's CPUs. */
-    static const char *const options[] = {"srun",
-                                          "--mpi=wireup",
-                                          "--overlap",
-                                          "--overcommit",
-                                          "--immediate=10",
-                                          "--cpu-bind=none",
-                                          "--input=none",
-                                          "--quiet",
-                                          "--job-name=spawn",
-                                          "--distribution=arbitrary"};
+    /* wireup has counted the slots. Slurm would count the parent's step as using all of them. */
+    static const char *const options[] = {
+        "srun",           "--mpi=wireup", "--overlap",        "--overcommit",
+        "--immediate=10",
+
+        "--input=none",   "--quiet",      "--job-name=spawn", "--distribution=arbitrary"};
     g_autofree const char **hosts = g_new(const char *, map_size(map));
     GPtrArray *command = g_ptr_array_new();
 

@@ -15,6 +15,11 @@
 
 SPANK_PLUGIN(wireup, 1)
 
+enum {
+    NEEDS_VALUE = 1,
+    MAY_HAVE_VALUE = 2
+};
+
 static struct settings options;
 
 /* Returns NULL unless this process has loaded the mpi plugin, as it does for --mpi=wireup. */
@@ -39,7 +44,7 @@ static int take_option(int id, const char *value, int remote)
 
     if (remote)
         return 0;
-    char *copy = value && setting_table[id].argument ? strdup(value) : NULL;
+    char *copy = value && (*value || setting_table[id].argument) ? strdup(value) : NULL;
     if (settings_set(&options, id, copy, &err) == 0)
         return 0;
     slurm_error("wireup: %s", err.text);
@@ -63,9 +68,9 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 
         snprintf(name, sizeof name, "wireup-%s", setting->name);
         struct spank_option option = {name,
-                                      (char *)setting->argument,
+                                      (char *)(setting->argument ? setting->argument : "yes|no"),
                                       (char *)setting->help,
-                                      setting->argument != NULL,
+                                      setting->argument ? NEEDS_VALUE : MAY_HAVE_VALUE,
                                       id,
                                       take_option};
         spank_option_register(spank, &option);

@@ -63,6 +63,7 @@ static char *describe(const struct coordinator *coordinator, uint32_t rank)
 {
     static const char *const phases[] = {[FATE_NEVER_BEGAN] = "before init",
                                          [FATE_UNFINALIZED] = "after init, without finalizing",
+                                         [FATE_IN_FENCE] = "in a fence",
                                          [FATE_FINALIZED] = "after finalizing"};
     const struct site *site = site_of(coordinator, rank);
     enum fate fate = judge_fate(coordinator, rank);
@@ -122,7 +123,7 @@ static void weigh(struct coordinator *coordinator, uint32_t rank, enum fate fate
     bool unborn = fate == FATE_NEVER_BEGAN && coordinator->is_spawned &&
                   (coordinator->spawned.must_init || (status > 0 && birth_is_pending(coordinator)));
 
-    if (fate != FATE_UNFINALIZED && !unborn)
+    if (fate != FATE_UNFINALIZED && fate != FATE_IN_FENCE && !unborn)
         return;
     g_autofree char *text = describe(coordinator, rank);
     if (coordinator->survive && !unborn) {

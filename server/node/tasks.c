@@ -88,12 +88,13 @@ static void set_active(struct local *local, unsigned protocols)
 static void conclude(struct local *local)
 {
     struct node *node = local->node;
-    bool unfinished = local->active || local->vanished;
+    enum fate fate = local->dialect ? FATE_FINALIZED : FATE_NEVER_BEGAN;
 
+    if (local->active || local->vanished)
+        fate = local->was_waiting || waits_has(node, NULL, local->index) ? FATE_IN_FENCE
+                                                                         : FATE_UNFINALIZED;
     timer_stop(local->delay);
-    report(local, unfinished       ? FATE_UNFINALIZED
-                  : local->dialect ? FATE_FINALIZED
-                                   : FATE_NEVER_BEGAN);
+    report(local, fate);
     if (!local->dialect)
         count_begun(node);
     waits_forget(node, local->index);
@@ -129,7 +130,7 @@ void tasks_exited(struct local *local)
             count_accounted(node);
     }
     bool finalized = local->dialect && !local->active && !local->vanished;
-    if (local->status < 0 && node->tasks->promised && !finalized)
+    if (local->unread || (local->status < 0 && node->tasks->promised && !finalized))
         timer_start(local->delay, STATUS_MILLISECONDS);
     else
         conclude(local);
@@ -159,6 +160,7 @@ void tasks_vanish(struct host *host, uint32_t index)
     if (local->exited || !(local->active & bit_of(host)))
         return;
     local->vanished = true;
+    local->was_waiting |= waits_has(local->node, NULL, index);
     waits_forget(local->node, index);
     timer_start(local->delay, VANISH_MILLISECONDS);
 }
@@ -215,7 +217,7 @@ bool tasks_begin(struct host *host, uint32_t index, enum dialect dialect)
         return true;
     bool first = !local->dialect;
     local->dialect = dialect;
-    local->vanished = false;
+    local->vanished = local->was_waiting = false;
     timer_stop(local->delay);
     if (local->fate == FATE_VANISHED)
         report(local, FATE_ALIVE);
@@ -269,6 +271,7 @@ static size_t on_input(void *arg, char *bytes, size_t length)
     struct error err;
 
     if (!node->started) {
+        local->unread = true;
         stream_pause(local->socket);
         node_need(&served->host);
         return 0;
@@ -353,6 +356,16 @@ void tasks_announce_death(struct node *node, uint32_t rank)
         at->protocol->failed(at->self, rank);
 }
 
+/* A task may have aborted and ended while there was no map. */
+static void catch_up(struct local *local)
+{
+    local->unread = false;
+    stream_resume(local->socket);
+    stream_drain(local->socket);
+    if (local->exited)
+        tasks_exited(local);
+}
+
 void tasks_start(struct node *node)
 {
     struct tasks *tasks = node->tasks;
@@ -366,8 +379,8 @@ void tasks_start(struct node *node)
     for (uint32_t i = 0; i < node->step.task_count; i++) {
         if (tasks->locals[i].fate >= FATE_NEVER_BEGAN)
             tell_protocols_ended(node, i);
-        if (tasks->locals[i].socket)
-            stream_resume(tasks->locals[i].socket);
+        if (tasks->locals[i].unread)
+            catch_up(&tasks->locals[i]);
     }
     for (guint i = 0; i < tasks->deaths->len; i++)
         tasks_announce_death(node, g_array_index(tasks->deaths, uint32_t, i));

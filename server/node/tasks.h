@@ -14,8 +14,10 @@ struct local {
     unsigned active;      /* a bit for each protocol between init and finalize */
     enum dialect dialect; /* 0 until it has initialised */
     bool attached, exited, vanished;
-    int status;     /* -1 while unknown */
-    enum fate fate; /* as last reported */
+    bool unread;      /* it has written to its socket before the start */
+    bool was_waiting; /* when it vanished */
+    int status;       /* -1 while unknown */
+    enum fate fate;   /* as last reported */
 };
 
 struct tasks {

@@ -149,17 +149,10 @@ signal() {
 
 # in_job SALLOC-OPTION...: holds an allocation, which the case's later sruns then use.
 in_job() {
-    local id slots
+    local id
     id=$(as alice salloc --no-shell "$@" 2>&1 | sed -n 's/.*Granted job allocation //p')
     [[ $id ]] || fail "there is no allocation for $*" || return
-    # What salloc would have told a shell about the job's slots, for tasks of one CPU.
-    # shellcheck disable=SC2016
-    slots=$(as alice sh -c 'scontrol -d show job "$0" | sed -n "s/^ *Nodes=\([^ ]*\) CPU_IDs=\([^ ]*\).*/\1 \2/p" |
-        while read -r nodes cpus; do
-            scontrol show hostnames "$nodes" | sed "s/.*/$(scontrol show hostnames "cpu[$cpus]" | wc -l)/"
-        done' "$id" | paste -sd,)
-    SLURM_JOB_NODELIST=$(as alice squeue -h -j "$id" -o %N)
-    export SLURM_JOB_ID=$id SLURM_JOB_NODELIST SLURM_JOB_CPUS_PER_NODE=$slots SLURM_TASKS_PER_NODE=$slots
+    export SLURM_JOB_ID=$id
 }
 
 # compile NAME CC-ARGUMENT...: builds a program that is then on the users' PATH.

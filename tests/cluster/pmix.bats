@@ -15,8 +15,8 @@ load helpers
 }
 
 @test "a rank can learn where a remote rank runs" {
-    try srun -w n1,n2 --ntasks-per-node=2 -m cyclic pmix init 0:get=pmix.hname,3 0:get=pmix.nodeid,3 0:peers=n2 finalize
-    prints "0: pmix.hname=n2" "0: pmix.nodeid=1" "0: n2 has 1" "0: n2 has 3"
+    try srun -w n1,n2 --ntasks-per-node=2 -m cyclic pmix init 0:get=pmix.hname,3 0:get=pmix.lrank,3 0:peers=n2 finalize
+    prints "0: pmix.hname=n2" "0: pmix.lrank=1" "0: n2 has 1" "0: n2 has 3"
 }
 
 @test "a step's temporary directories exist" {

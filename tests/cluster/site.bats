@@ -5,14 +5,14 @@ load own-cluster
 
 @test "an option beats a variable, which beats the site's setting" {
     own_cluster --nodes 2 --settings protocols=pmix
-    offer=(sh -c 'echo ${PMI_SIZE:+pmi} ${PMIX_NAMESPACE:+pmix}')
+    offer=(printenv SLURM_WIREUP_OFFER)
     try srun "${offer[@]}"
     prints pmix
     export SLURM_WIREUP_PROTOCOLS=pmi1
     try srun "${offer[@]}"
-    prints pmi
+    prints pmi1
     try srun --wireup-protocols=pmi2,pmix "${offer[@]}"
-    prints "pmi pmix"
+    prints pmi2,pmix
 }
 
 @test "the mpi plugin alone runs jobs, and ends those that abort or lose a rank" {

@@ -3,12 +3,6 @@
 # Spawn: the children are a new step of the same job.
 load helpers
 
-# "rank COMMAND..." runs the command and then joins its world, which a spawn waits for.
-setup_file() {
-    install <(printf '#!/bin/sh\n"$@" && exec pmi1 init finalize\n') "$BIN/rank"
-    cluster_up --nodes 3
-}
-
 @test "every protocol spawns a world of children, whose output reaches srun" {
     for client in pmi1 pmi2 pmix; do
         try salloc -Q -N2 --ntasks-per-node=2 srun -N1 -n1 "$client" init \
@@ -28,22 +22,22 @@ setup_file() {
 
 @test "children go to the free slots, or to the host that was asked for" {
     in_job -w n1,n2,n3 --ntasks-per-node=1
-    try srun -N1 -n1 -w n2 pmix init "spawn=2,rank hostname" finalize
+    try srun -N1 -n1 -w n2 pmix init spawn=2,hostname finalize
     prints n1 n3
     for client in pmi1 pmi2 pmix; do
-        try srun -N1 -n1 -w n1 "$client" init hint=host,n3 "spawn=1,rank hostname" finalize
+        try srun -N1 -n1 -w n1 "$client" init hint=host,n3 spawn=1,hostname finalize
         prints n3
     done
 }
 
 @test "wdir, path and the parent's environment are honoured" {
     mkdir -p elsewhere/bin
-    install <(printf '#!/bin/sh\nexec rank echo found\n') elsewhere/bin/hidden
+    install <(printf '#!/bin/sh\necho found\n') elsewhere/bin/hidden
     in_job -n2
     for client in pmi1 pmix; do
-        try srun -n1 "$client" init "hint=wdir,$PWD/elsewhere" "spawn=1,rank pwd" finalize
+        try srun -n1 "$client" init "hint=wdir,$PWD/elsewhere" spawn=1,pwd finalize
         prints "$PWD/elsewhere"
-        GREETING=hello try srun -n1 "$client" init 'spawn=1,rank printenv GREETING' finalize
+        GREETING=hello try srun -n1 "$client" init 'spawn=1,printenv GREETING' finalize
         prints hello
     done
     try srun -n1 pmi1 init "hint=path,$PWD/elsewhere/bin" spawn=1,hidden finalize
@@ -52,7 +46,7 @@ setup_file() {
 
 @test "arguments stay text" {
     for client in pmi1 pmix; do
-        try salloc -Q -n2 srun -n1 "$client" init 'spawn=1,rank echo $(id) : "a;b" %%t * --help' finalize
+        try salloc -Q -n2 srun -n1 "$client" init 'spawn=1,echo $(id) : "a;b" %%t * --help' finalize
         prints '$(id) : "a;b" %t * --help'
     done
 }
@@ -65,7 +59,7 @@ setup_file() {
 }
 
 @test "children spawn in turn" {
-    install <(printf '#!/bin/sh\nexec pmix init "spawn=1,rank echo grandchild" finalize\n') child
+    install <(printf '#!/bin/sh\nexec pmix init "spawn=1,echo grandchild" finalize\n') child
     try salloc -Q -N2 -n3 srun -N1 -n1 pmix init spawn=1,./child finalize
     prints grandchild
 }
@@ -101,7 +95,7 @@ setup_file() {
 
 @test "oversubscribe and --overcommit allow more children than slots" {
     in_job -n1
-    for option in --wireup-oversubscribe --overcommit; do
+    for option in --wireup-oversubscribe=yes --overcommit; do
         try srun -n1 "$option" pmix init 'spawn=3,pmix init exchange=1,100 finalize' finalize
         prints "0: exchanged among 3"
     done

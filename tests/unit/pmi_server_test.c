@@ -152,8 +152,7 @@ static const struct {
      "info_key_1=hosts\ninfo_val_1=h,i\nendcmd\n"
      "mcmd=spawn\nnprocs=1\nexecname=b\ntotspawns=2\nspawnssofar=2\nargcnt=0\n"
      "preput_num=1\npreput_key_0=P\npreput_val_0=p=1\ninfo_num=0\nendcmd\n",
-     "cmd=spawn_result rc=0 jobid=child\n",
-     "spawn 1 [P|p=1] must_init 2x[a|x y|endcmd]/w/h,i// 1x[b]////\n"},
+     "cmd=spawn_result rc=0 jobid=child\n", "spawn 1 [P|p=1] 2x[a|x y|endcmd]/w/h,i// 1x[b]////\n"},
     {"cmd=spawn;ncmds=2;preputcount=0;subcmd=a;maxprocs=3;argc=2;argv0=;argv1=;;;infokeycount=2;"
      "infokey0=path;infoval0=p;infokey1=oversubscribe;infoval1=true;subcmd=b;maxprocs=1;argc=0;"
      "infokeycount=2;infokey0=host;infoval0=h;infokey1=hostfile;infoval1=f;",

@@ -104,13 +104,6 @@ static void add_maps(void *list, const struct map *map)
         g_string_append_printf(nodes, node ? ",%s" : "%s", map_node_name(map, node));
         g_string_append(ranks, node ? ";" : "");
         append_peers(ranks, map, node);
-        if (node != server.step->node) {
-            void *inner = PMIx_Info_list_start();
-
-            add_string(inner, PMIX_HOSTNAME, map_node_name(map, node));
-            add_number(inner, PMIX_NODEID, node);
-            add_list(list, PMIX_NODE_INFO_ARRAY, inner);
-        }
     }
     add_string(list, PMIX_NODE_MAP, nodes->str);
     add_string(list, PMIX_PROC_MAP, ranks->str);
@@ -161,11 +154,13 @@ static void add_node(void *list, const struct step *step)
 static void *describe_rank(const struct step *step, uint32_t rank)
 {
     const struct map *map = step->map;
+    g_autofree char *pset = register_pset_name(map_app_of(map, rank));
     void *list = PMIx_Info_list_start();
 
     add_rank(list, PMIX_RANK, rank);
     add_rank(list, PMIX_GLOBAL_RANK, rank);
     add_number(list, PMIX_APPNUM, map_app_of(map, rank));
+    add_string(list, PMIX_PSET_NAME, pset);
     add_rank(list, PMIX_APP_RANK, map_app_rank(map, rank));
     add_small(list, PMIX_LOCAL_RANK, map_local_rank(map, rank));
     add_small(list, PMIX_NODE_RANK, map_local_rank(map, rank));
