@@ -99,18 +99,37 @@ static int add_nodes(struct map *map, const struct map *layout, char **names)
     return (int)count;
 }
 
+/* A server may tell the app of local ranks alone. But if each app starts where the last one ends,
+ * their sizes tell all. Returns the rank after each app's last, or NULL. */
+static int *app_ends(int size)
+{
+    int count = pmix_link_number(PMIX_RANK_WILDCARD, PMIX_JOB_NUM_APPS);
+    g_autofree int *ends = g_new0(int, CLAMP(count, 1, size));
+    int end = 0;
+
+    for (int app = 0; app < count && end < size; app++) {
+        int ranks = count == 1 ? size : pmix_link_app_number(app, PMIX_APP_SIZE);
+
+        if (ranks < 1 || ranks > size - end ||
+            (app > 0 && pmix_link_app_number(app, PMIX_APPLDR) != end))
+            return NULL;
+        ends[app] = end += ranks;
+    }
+    return end == size ? g_steal_pointer(&ends) : NULL;
+}
+
 static int pmix_map(const struct identity *me, struct wireup_map *result)
 {
     struct map *map = result->map = map_create();
     struct map *layout = vector_map(me->size);
     g_auto(GStrv) names = node_names();
-    bool one_app = pmix_link_number(PMIX_RANK_WILDCARD, PMIX_JOB_NUM_APPS) == 1;
+    g_autofree int *ends = app_ends(me->size);
+    int app = 0;
     int node = add_nodes(map, layout, names) - 1;
 
     result->apps_known = true;
     for (int rank = 0; rank < me->size && node >= 0; rank++) {
-        int app = one_app ? 0 : pmix_link_number(rank, PMIX_APPNUM);
-
+        app = ends ? app + (rank == ends[app]) : pmix_link_number(rank, PMIX_APPNUM);
         if (app < 0 || app >= me->size) {
             result->apps_known = false;
             app = 0;

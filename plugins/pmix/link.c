@@ -112,19 +112,26 @@ pmix_info_t pmix_link_text(const char *key, const char *text)
     return info;
 }
 
-pmix_status_t pmix_link_get(pmix_proc_t proc, const char *key, const char *how,
-                            pmix_value_t **value)
+static pmix_status_t get(pmix_proc_t proc, const char *key, const pmix_info_t *info, size_t count,
+                         pmix_value_t **value)
 {
     /* libpmix merges the open requests about a rank, and answers them all with the first's miss. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pmix_info_t info = pmix_link_flag(how);
 
     *value = NULL;
     pthread_mutex_lock(&lock);
-    pmix_status_t status = pmix_link.Get(&proc, key, &info, 1, value);
+    pmix_status_t status = pmix_link.Get(&proc, key, info, count, value);
 
     pthread_mutex_unlock(&lock);
     return status == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : status;
+}
+
+pmix_status_t pmix_link_get(pmix_proc_t proc, const char *key, const char *how,
+                            pmix_value_t **value)
+{
+    pmix_info_t info = pmix_link_flag(how);
+
+    return get(proc, key, &info, 1, value);
 }
 
 void pmix_link_clear(pmix_value_t *value)
@@ -144,19 +151,36 @@ void pmix_link_free(pmix_value_t *value)
     free(value);
 }
 
-int pmix_link_number(pmix_rank_t rank, const char *key)
+static int get_number(pmix_rank_t rank, const char *key, const pmix_info_t *info, size_t count)
 {
     pmix_value_t *value;
     int number = WIREUP_UNKNOWN;
 
-    if (pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
+    if (get(pmix_link_proc(NULL, rank), key, info, count, &value) != PMIX_SUCCESS)
         return number;
     if (value->type == PMIX_UINT16)
         number = value->data.uint16;
-    else if (value->type == PMIX_UINT32 || value->type == PMIX_INT || value->type == PMIX_INT32)
+    else if (value->type == PMIX_UINT32 || value->type == PMIX_PROC_RANK ||
+             value->type == PMIX_INT || value->type == PMIX_INT32)
         number = MAX(value->data.int32, WIREUP_UNKNOWN);
     pmix_link_free(value);
     return number;
+}
+
+int pmix_link_number(pmix_rank_t rank, const char *key)
+{
+    pmix_info_t info = pmix_link_flag(PMIX_OPTIONAL);
+
+    return get_number(rank, key, &info, 1);
+}
+
+int pmix_link_app_number(int app, const char *key)
+{
+    pmix_info_t info[] = {pmix_link_flag(PMIX_OPTIONAL), pmix_link_flag(PMIX_APP_INFO),
+                          pmix_link_flag(PMIX_APPNUM)};
+
+    info[2].value = (pmix_value_t){.type = PMIX_UINT32, .data.uint32 = app};
+    return get_number(PMIX_RANK_WILDCARD, key, info, G_N_ELEMENTS(info));
 }
 
 char *pmix_link_string(pmix_rank_t rank, const char *key)

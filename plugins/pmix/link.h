@@ -62,9 +62,10 @@ void pmix_link_free(pmix_value_t *value);
 /* Frees what a value points to, if it is of a type that libwireup reads. */
 void pmix_link_clear(pmix_value_t *value);
 
-/* Facts from the launcher, about a rank of my job or PMIX_RANK_WILDCARD. They give WIREUP_UNKNOWN
- * or NULL for one that is absent. Free the string with g_free(). */
+/* Facts from the launcher, about a rank of my job, PMIX_RANK_WILDCARD or an app. They give
+ * WIREUP_UNKNOWN or NULL for one that is absent. Free the string with g_free(). */
 int pmix_link_number(pmix_rank_t rank, const char *key);
+int pmix_link_app_number(int app, const char *key);
 char *pmix_link_string(pmix_rank_t rank, const char *key);
 
 /* Returns my node's ranks as a new array of uint32_t, or NULL. */

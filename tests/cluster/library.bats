@@ -46,6 +46,11 @@ identities() {
     WIREUP_DB=pmi conforms 3 pmix spawn in_allocation srun -n3
 }
 
+@test "conformance: wireup, a heterogeneous step" {
+    try srun -N1 -n2 conformance 5 pmix names : -N2 -n3 conformance 5 pmix names
+    prints ok ok ok ok ok
+}
+
 @test "conformance: wireup, offering one protocol" {
     conforms 3 pmi2 names srun -N2 -n3 --wireup-protocols=pmi2
 }

@@ -82,7 +82,8 @@ static void check_names_and_map(void)
         EXPECT(strcmp(peek(wireup_peer(rank), "job", WIREUP_STRING).as.string, self.job) == 0);
         EXPECT(node >= 0 && node == number(rank, "node"));
         EXPECT(local >= 0 && local == number(rank, "local"));
-        EXPECT(app == WIREUP_UNKNOWN || app == number(rank, "app"));
+        EXPECT(app == number(rank, "app") ||
+               (app == WIREUP_UNKNOWN && strcmp(wireup_plugin(w, WIREUP_DISCOVERY), "pmix") != 0));
         EXPECT(wireup_map_node_rank(map, node, local) == rank);
     }
     for (int node = 0; node < wireup_map_node_count(map); node++)
