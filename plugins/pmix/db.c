@@ -12,6 +12,7 @@
 enum {
     PAGE_SIZE_MAX = 256 * 1024, /* libpmix 4 keeps values in shared segments of 4 MiB */
     SEAL_TIMEOUT = 60,
+    SEAL_RETRY_MS = 10000,
 };
 
 /* No fence brings a connected job's pages, and a get that waits for a page that does not exist
@@ -112,8 +113,14 @@ static int await_seal(const pmix_proc_t *proc)
     if (!key)
         return WIREUP_OK;
     timeout.value = (pmix_value_t){.type = PMIX_INT, .data.integer = SEAL_TIMEOUT};
-    pmix_status_t status = pmix_link.Get(proc, key, &timeout, 1, &value);
+    struct patience patience = patience_start(SEAL_RETRY_MS);
+    pmix_status_t status;
 
+    /* The seal was committed before the connect, but across nodes Open MPI 4's mpirun may
+     * answer the first gets with an error. */
+    do
+        status = pmix_link.Get(proc, key, &timeout, 1, &value);
+    while (status != PMIX_SUCCESS && patience_wait(&patience));
     pmix_link_free(value);
     return pmix_link_status(status, "reach the connected job's keys") ? WIREUP_ERR_FAILED
                                                                       : WIREUP_OK;
