@@ -9,6 +9,10 @@
 #include <string.h>
 #include <sys/random.h>
 
+enum {
+    CLAIM_TRIES = 8
+};
+
 static const struct choice *const plugins[] = {
     &dynamic_pmix.choice,
     &dynamic_pmi.choice,
@@ -84,12 +88,17 @@ int dynamic_token(char token[TOKEN_SIZE])
 
 int name_claim(const struct dynamic_plugin *plugin, const char *name, const char *value)
 {
-    /* Some servers take a name twice, and some refuse without saying why. */
     g_autofree char *holder = NULL;
-    int status = plugin->lookup(name, &holder);
+    int status = WIREUP_ERR_FAILED;
 
-    if (status == WIREUP_ERR_NOT_FOUND)
+    /* Some servers take a name twice, so look first. Others refuse without saying why, so look
+     * again: a rival may have taken the name meanwhile, and may even have given it up. */
+    for (int tries = 0; tries < CLAIM_TRIES && status == WIREUP_ERR_FAILED; tries++) {
+        status = plugin->lookup(name, &holder);
+        if (status != WIREUP_ERR_NOT_FOUND)
+            break;
         status = plugin->publish(name, value);
+    }
     if (holder || status == WIREUP_ERR_EXISTS)
         return FAIL(WIREUP_ERR_EXISTS, "the name '%s' is published already", name);
     return status;

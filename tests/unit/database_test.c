@@ -61,11 +61,13 @@ static void *serve(G_GNUC_UNUSED void *arg)
         {"cmd=get_appnum", "appnum rc=0 appnum=0"},
         {"cmd=get_my_kvsname", "my_kvsname rc=0 kvsname=strict"},
         {"cmd=barrier_in", "barrier_out rc=0"},
+        {"cmd=publish_name", "publish_result rc=1"},
         {"cmd=finalize", "finalize_ack rc=0"},
     };
     int fd = server.sockets[1];
     FILE *in = fdopen(fd, "r");
     char line[4096];
+    bool rival = false;
 
     while (fgets(line, sizeof line, in)) {
         if (g_str_has_prefix(line, "cmd=put "))
@@ -75,6 +77,10 @@ static void *serve(G_GNUC_UNUSED void *arg)
         else if (g_str_has_prefix(line, "cmd=get_maxes"))
             dprintf(fd, "cmd=maxes rc=0 kvsname_max=64 keylen_max=64 vallen_max=%zu\n",
                     server.value_size);
+        else if (g_str_has_prefix(line, "cmd=lookup_name"))
+            dprintf(fd, "cmd=lookup_result %s\n", rival ? "rc=0 port=theirs" : "rc=1");
+        /* A rival always publishes just before. */
+        rival |= g_str_has_prefix(line, "cmd=publish_name");
         for (size_t i = 0; i < G_N_ELEMENTS(replies); i++)
             if (g_str_has_prefix(line, replies[i][0]))
                 dprintf(fd, "cmd=%s\n", replies[i][1]);
@@ -238,6 +244,13 @@ START_TEST(a_page_that_the_server_has_cut_is_an_error)
 }
 END_TEST
 
+START_TEST(a_name_that_a_rival_takes_first_exists)
+{
+    become("0");
+    ck_assert_int_eq(wireup_publish(w, "name", "mine"), WIREUP_ERR_EXISTS);
+}
+END_TEST
+
 START_TEST(a_server_overrides_a_seed)
 {
     setenv("PMI_RANK", "1", 1);
@@ -384,6 +397,7 @@ int main(void)
     tcase_add_test(served, a_later_process_carries_on_the_ranks_keys);
     tcase_add_test(served, a_refused_commit_loses_nothing);
     tcase_add_test(served, a_page_that_the_server_has_cut_is_an_error);
+    tcase_add_test(served, a_name_that_a_rival_takes_first_exists);
     tcase_add_test(served, a_server_overrides_a_seed);
     tcase_add_test(served, a_lost_server_is_an_error);
     suite_add_tcase(suite, served);
