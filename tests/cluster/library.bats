@@ -171,16 +171,18 @@ identities() {
 
 @test "whoami: the inner launcher wins" {
     local outer
+    # Hydra can fail to pass the end of stdin to a job that has ended, so it gets no end.
+    mkfifo -m 666 silence
+    local hydra=(sh -c 'exec mpiexec.hydra -launcher fork -hosts localhost -n 2 "$@" <>silence' -)
     for outer in wireup pmix pmi2; do
-        try in_allocation srun --mpi=$outer -N1 -n1 mpiexec.hydra -launcher fork -hosts localhost \
-            -n 2 wireup whoami
+        try in_allocation srun --mpi=$outer -N1 -n1 "${hydra[@]}" wireup whoami
         identities && prints "0/2 pmi1" "1/2 pmi1"
         try in_allocation srun --mpi=$outer -N1 -n1 srun --mpi=none --overlap -N2 -n2 wireup whoami
         identities && prints "0/2 slurm" "1/2 slurm"
     done
     try in_allocation mpirun.openmpi -n 1 srun --mpi=none --overlap -N2 -n2 wireup whoami
     identities && prints "0/2 slurm" "1/2 slurm"
-    try mpirun.openmpi -n 1 mpiexec.hydra -n 2 bash -c 'exec {PMI_FD}>&- wireup whoami'
+    try mpirun.openmpi -n 1 "${hydra[@]}" bash -c 'exec {PMI_FD}>&- wireup whoami'
     identities && prints "0/2 hydra" "1/2 hydra"
 }
 
