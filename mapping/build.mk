@@ -12,14 +12,19 @@ mapping_libmap_la_SOURCES = \
 	mapping/vector.c mapping/vector.h
 mapping_libmap_la_LIBADD = $(GLIB_LIBS)
 
-# Policies and text forms. Link it with libmap.
+# Binding on one node, which needs hwloc too. Link it with libmap.
+noinst_LTLIBRARIES += mapping/libbind.la
+mapping_libbind_la_SOURCES = \
+	mapping/bind.c mapping/bind.h \
+	mapping/machine.c mapping/machine.h \
+	mapping/rankfile.c mapping/rankfile.h \
+	mapping/step.c mapping/step.h
+mapping_libbind_la_LIBADD = $(HWLOC_LIBS) $(GLIB_LIBS)
+
+# Whole jobs and text forms, with libbind. Link it with libmap.
 noinst_LTLIBRARIES += mapping/libplace.la
 mapping_libplace_la_SOURCES = \
-	mapping/bind.c mapping/bind.h \
 	mapping/forms.c mapping/forms.h \
 	mapping/json.c mapping/json.h \
-	mapping/machine.c mapping/machine.h \
-	mapping/place.c mapping/place.h \
-	mapping/rankfile.c mapping/rankfile.h \
-	mapping/step.c
-mapping_libplace_la_LIBADD = $(HWLOC_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS)
+	mapping/place.c mapping/place.h
+mapping_libplace_la_LIBADD = mapping/libbind.la $(JANSSON_LIBS)

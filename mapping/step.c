@@ -1,7 +1,8 @@
-/* Placement under srun: place_step() of mapping/place.h. */
-#include "mapping/place.h"
+#include "mapping/step.h"
 
+#include "mapping/allocation.h"
 #include "mapping/bind.h"
+#include "mapping/rankfile.h"
 
 /* What a policy gives each local task; NULL leaves it alone. */
 struct outcome {
@@ -24,6 +25,8 @@ static int check_hosts(const struct step_node *node, const struct rankfile *rank
         if (rank >= rankfile_size(rankfile))
             return errorf(err, "the step has a rank %u, but the rankfile ends at %u", rank,
                           rankfile_size(rankfile) - 1);
+        if (node->dealt)
+            continue;
         const char *host = rankfile_host(rankfile, rank);
 
         if (*host == '+' ? g_ascii_strcasecmp(host, relative) == 0
@@ -112,8 +115,12 @@ int place_step(const struct step_node *node, char ***cpus, char ***reports, stru
     struct policy policy;
     struct error why;
 
-    if (policy_parse_step(&policy, node->map_by, node->bind_to, node->rankfile, err) < 0)
+    if (node->dealt
+            ? policy_parse(&policy, node->map_by, node->rank_by, node->bind_to, node->rankfile,
+                           err) < 0
+            : policy_parse_step(&policy, node->map_by, node->bind_to, node->rankfile, err) < 0)
         return -1;
+    policy.oversubscribe |= node->dealt && node->oversubscribe;
     struct outcome outcome = {g_new0(char *, node->count + 1), g_new0(char *, node->count + 1)};
     g_auto(GStrv) lines = g_new0(char *, node->count + 1);
     int status = place_tasks(node, &policy, outcome, lines, &why);

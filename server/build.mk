@@ -34,6 +34,7 @@ server_wireupd_SOURCES = \
 	server/node/fetch.c \
 	server/node/node.c server/node/node.h \
 	server/node/peers.c \
+	server/node/placement.c \
 	server/node/services.c \
 	server/node/signals.c \
 	server/node/tasks.c server/node/tasks.h \
@@ -53,7 +54,7 @@ module_LTLIBRARIES = server/topology.la server/pmix.la
 module_flags = $(AM_LDFLAGS) -module -avoid-version -export-symbols-regex '^wireup_.*_module$$'
 
 server_topology_la_SOURCES = server/node/topology.c server/node/topology.h
-server_topology_la_LIBADD = common/libcommon.la $(HWLOC_LIBS)
+server_topology_la_LIBADD = mapping/libbind.la mapping/libmap.la common/libcommon.la
 server_topology_la_LDFLAGS = $(module_flags)
 
 server_pmix_la_SOURCES = \

@@ -42,7 +42,7 @@ struct attach_message {
 enum {
     ATTACH_DEFAULT = '?', /* NAME=value, unless the user has set NAME */
     ATTACH_BIND = '@',    /* the number of a CPU to run on */
-    ATTACH_REFUSE = '!',  /* why the task must not run */
+    ATTACH_REFUSE = '!',  /* why the task must not run; empty if the user has been told */
 };
 
 /* What a node whose daemon did not start sends to the coordinator, in place of a greeting. */

@@ -23,11 +23,17 @@
 #define HANDOFF_TROUBLE "TROUBLE"   /* why there is no coordinator, if there is none */
 #define HANDOFF_PARENT "PARENT"     /* RANK:JOB, in a spawned step */
 #define HANDOFF_PART "PART"         /* the first rank of this part of a heterogeneous step */
+#define HANDOFF_BY_SITE "BY_SITE"   /* set if the placement policy is only the site's default */
+#define HANDOFF_DEALT "DEALT"       /* set if that policy has also chosen the ranks' nodes */
+#define HANDOFF_RANK_BY "RANK_BY"   /* the rest of such a policy */
 /* Added on the node. */
 #define HANDOFF_HOST "HOST" /* the coordinator's address */
 #define HANDOFF_NODE "NODE" /* this node's name */
 #define HANDOFF_SIZE "SIZE"
 #define HANDOFF_TASKS "TASKS" /* on this node */
+#define HANDOFF_INDEX "INDEX" /* this node's, among the step's, as the launcher counts */
+#define HANDOFF_CORES "CORES" /* the step's here, numbered in hardware order, if that is known */
+#define HANDOFF_GPUS "GPUS"   /* likewise */
 
 enum {
     HANDOFF_MOST = 64

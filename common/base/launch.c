@@ -2,6 +2,7 @@
 
 #include "common/base/daemon.h"
 #include "common/base/net.h"
+#include "common/base/policy.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -21,6 +22,29 @@ static int set_random(struct handoff *handoff, const char *name)
     if (getrandom(words, sizeof words, 0) != sizeof words)
         return -1;
     return handoff_set(handoff, name, "%016llx%016llx%016llx", words[0], words[1], words[2]);
+}
+
+/* The nodes' daemons read it, and they keep no working directory. */
+static int locate_rankfile(struct handoff *handoff, const struct settings *settings,
+                           struct error *err)
+{
+    const char *const *values = settings->values;
+    struct policy policy;
+    char path[PATH_MAX];
+
+    if (policy_parse(&policy, values[SETTING_MAP_BY], NULL, values[SETTING_BIND_TO],
+                     values[SETTING_RANKFILE], err) < 0)
+        return -1;
+    if (!policy.rankfile)
+        return 0;
+    bool in_map_by = !*values[SETTING_RANKFILE];
+    enum setting_id id = in_map_by ? SETTING_MAP_BY : SETTING_RANKFILE;
+
+    if (!realpath(policy.rankfile, path) || access(path, R_OK) < 0 ||
+        handoff_set(handoff, setting_table[id].variable, "%.*s%s",
+                    (int)(policy.rankfile - values[id]), values[id], path) < 0)
+        return errorf(err, "cannot read the rankfile %s: %s", policy.rankfile, strerror(errno));
+    return 0;
 }
 
 static int describe(struct handoff *handoff, const struct launch_plan *plan)
@@ -100,6 +124,8 @@ int launch_start(struct launch *launch, const struct launch_plan *plan, struct e
     launch->coordinator = launch->control = -1;
     if (describe(&launch->handoff, plan) < 0)
         return errorf(err, "cannot describe the step: %s", strerror(errno));
+    if (locate_rankfile(&launch->handoff, plan->settings, err) < 0)
+        return -1;
     if (start_coordinator(launch, plan, &trouble) == 0)
         return 0;
     gethostname(host, sizeof host - 1);

@@ -48,8 +48,9 @@ struct launch {
     int control;
 };
 
-/* Fails only for lack of memory. A step that uses no PMI must run even without a coordinator, so
- * any other trouble is left for the nodes to report when a task needs them. */
+/* Fails only for lack of memory or a bad placement policy. A step that uses no PMI must run even
+ * without a coordinator, so any other trouble is left for the nodes to report when a task needs
+ * them. */
 int launch_start(struct launch *launch, const struct launch_plan *plan, struct error *err);
 
 /* Call it when the tasks have ended. It waits for the steps that they spawned, and returns the exit

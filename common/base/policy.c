@@ -181,6 +181,16 @@ static int parse_bind_to(struct policy *policy, const char *at, struct error *er
     return scan_qualifiers(policy, at, AFTER_BIND, err);
 }
 
+int policy_check_map_by(const char *text, struct error *err)
+{
+    return *text ? parse_map_by(&(struct policy){0}, text, err) : 0;
+}
+
+int policy_check_bind_to(const char *text, struct error *err)
+{
+    return *text ? parse_bind_to(&(struct policy){0}, text, err) : 0;
+}
+
 static int parse_part(struct policy *policy, const char *name, const char *text,
                       int (*parse)(struct policy *, const char *, struct error *),
                       struct error *err)

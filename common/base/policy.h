@@ -1,5 +1,5 @@
 /* Placement policies, in Open MPI's words. This only reads them, with libc alone, so that srun can
- * refuse a bad one before any task starts. mapping/place.h carries them out. */
+ * refuse a bad one before any task starts. mapping/ carries them out. */
 #ifndef WIREUP_POLICY_H
 #define WIREUP_POLICY_H
 
@@ -61,6 +61,10 @@ int policy_parse(struct policy *policy, const char *map_by, const char *rank_by,
  * move a rank, and names the srun option to use. The rankfile is not opened. */
 int policy_parse_step(struct policy *policy, const char *map_by, const char *bind_to,
                       const char *rankfile, struct error *err);
+
+/* Check the words of one text, whatever the others may be. */
+int policy_check_map_by(const char *text, struct error *err);
+int policy_check_bind_to(const char *text, struct error *err);
 
 const char *policy_name(enum policy_word word);
 

@@ -1,5 +1,7 @@
 #include "common/base/settings.h"
 
+#include "common/base/policy.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +13,8 @@ enum {
     LONGEST_PATH = 1024
 };
 
-static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix"};
+static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix", NULL};
+static const char *const report_names[] = {"bindings", NULL};
 
 static bool among(const char *value, const char *const *words)
 {
@@ -53,23 +56,34 @@ unsigned setting_number(const char *value)
     return (unsigned)strtoul(value, NULL, 10);
 }
 
-unsigned setting_dialects(const char *value)
+/* Returns a bit for each of `names` in a list, or 0 if it has any other word. */
+static unsigned read_list(const char *value, const char *const *names)
 {
-    unsigned dialects = 0;
+    unsigned listed = 0;
 
     for (value += strspn(value, ", "); *value; value += strspn(value, ", ")) {
         size_t length = strcspn(value, ", ");
         unsigned found = 0;
 
-        for (unsigned i = 0; i < sizeof dialect_names / sizeof *dialect_names; i++)
-            if (length == strlen(dialect_names[i]) && !strncasecmp(value, dialect_names[i], length))
+        for (unsigned i = 0; names[i]; i++)
+            if (length == strlen(names[i]) && !strncasecmp(value, names[i], length))
                 found = 1U << i;
         if (!found)
             return 0;
-        dialects |= found;
+        listed |= found;
         value += length;
     }
-    return dialects;
+    return listed;
+}
+
+unsigned setting_dialects(const char *value)
+{
+    return read_list(value, dialect_names);
+}
+
+unsigned setting_reports(const char *value)
+{
+    return setting_is_on(value) ? REPORT_BINDINGS : read_list(value, report_names);
 }
 
 bool setting_ports(const char *value, unsigned *low, unsigned *high)
@@ -136,7 +150,33 @@ static int check_directory(const char *value, struct error *err)
     return check_path(value, err);
 }
 
+static int check_map_by(const char *value, struct error *err)
+{
+    return check_path(value, err) < 0 ? -1 : policy_check_map_by(value, err);
+}
+
+static int check_bind_to(const char *value, struct error *err)
+{
+    return check_path(value, err) < 0 ? -1 : policy_check_bind_to(value, err);
+}
+
+static int check_report(const char *value, struct error *err)
+{
+    if (setting_reports(value) || check_switch(value, NULL) == 0)
+        return 0;
+    return errorf(err, "use bindings, or no");
+}
+
 const struct setting setting_table[SETTING_COUNT] = {
+    [SETTING_MAP_BY] = {"map-by", "MAP_BY", "POLICY", "", check_map_by,
+                        "deal a node's ranks to core, l3cache, numa, package, gpu, ppr:N:OBJECT "
+                        "and the like; add :pe=N for N cores each"},
+    [SETTING_BIND_TO] = {"bind-to", "BIND_TO", "POLICY", "", check_bind_to,
+                         "bind each rank to its hwthread, core, l3cache, numa or package, or none"},
+    [SETTING_RANKFILE] = {"rankfile", "RANKFILE", "FILE", "", check_path,
+                          "bind each rank as an Open MPI rankfile says"},
+    [SETTING_REPORT] = {"report", "REPORT", "[LIST]", "no", check_report,
+                        "show each rank's CPUs (bindings)"},
     [SETTING_PROTOCOLS] = {"protocols", "PROTOCOLS", "LIST", "pmi1,pmi2,pmix", check_protocols,
                            "offer only some of pmi1, pmi2 and pmix"},
     [SETTING_ON_FAILURE] = {"on-failure", "ON_FAILURE", "abort|notify", "abort", check_on_failure,
@@ -158,13 +198,38 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_VERBOSE] = {"verbose", "VERBOSE", NULL, "no", check_switch, "say what the daemons do"},
 };
 
+bool setting_needs_value(enum setting_id id)
+{
+    return setting_table[id].argument && *setting_table[id].argument != '[';
+}
+
+bool setting_is_placement(enum setting_id id)
+{
+    return id == SETTING_MAP_BY || id == SETTING_BIND_TO || id == SETTING_RANKFILE;
+}
+
+bool settings_have_placement(const struct settings *settings)
+{
+    for (int id = 0; id < SETTING_COUNT; id++)
+        if (setting_is_placement(id) && settings->values[id] && *settings->values[id])
+            return true;
+    return false;
+}
+
+void settings_drop_placement(struct settings *settings)
+{
+    for (int id = 0; id < SETTING_COUNT; id++)
+        if (setting_is_placement(id))
+            settings->values[id] = setting_table[id].fallback;
+}
+
 int settings_set(struct settings *settings, enum setting_id id, const char *value,
                  struct error *err)
 {
     const struct setting *setting = &setting_table[id];
     struct error advice;
 
-    if (!value && setting->argument)
+    if (!value && setting_needs_value(id))
         return errorf(err, "%s needs a value: %s", setting->name, setting->argument);
     value = value ? value : "yes";
     if (setting->check(value, &advice) < 0)

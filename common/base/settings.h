@@ -9,6 +9,10 @@
 #include <stddef.h>
 
 enum setting_id {
+    SETTING_MAP_BY,
+    SETTING_BIND_TO,
+    SETTING_RANKFILE,
+    SETTING_REPORT,
     SETTING_PROTOCOLS,
     SETTING_ON_FAILURE,
     SETTING_TIMEOUT,
@@ -29,10 +33,14 @@ enum dialect {
     DIALECT_PMIX = 4,
 };
 
+enum report {
+    REPORT_BINDINGS = 1,
+};
+
 struct setting {
     const char *name;
     const char *variable; /* the part after SLURM_WIREUP_ */
-    const char *argument; /* for help texts; NULL if the option is a switch */
+    const char *argument; /* for help texts; NULL for a switch, in brackets if it is optional */
     const char *fallback;
     int (*check)(const char *value, struct error *err);
     const char *help;
@@ -57,10 +65,18 @@ int settings_assign(struct settings *settings, const char *word, struct error *e
 int settings_resolve(struct settings *resolved, const struct settings *options,
                      const struct settings *site, struct error *err);
 
+/* map-by, bind-to and rankfile together are one placement policy. */
+bool setting_is_placement(enum setting_id id);
+bool settings_have_placement(const struct settings *settings);
+void settings_drop_placement(struct settings *settings);
+
+bool setting_needs_value(enum setting_id id);
+
 /* Readers for values that have been checked. */
 bool setting_is_on(const char *value);
 unsigned setting_number(const char *value);
 unsigned setting_dialects(const char *value);
+unsigned setting_reports(const char *value);                          /* of enum report */
 bool setting_ports(const char *value, unsigned *low, unsigned *high); /* false if it is empty */
 
 const char *dialect_name(enum dialect dialect);

@@ -16,6 +16,7 @@ struct plugin_hooks {
     void (*choose)(const struct settings *options, const struct settings *site);
     /* In slurmstepd. */
     void (*promise_exits)(void);
+    void (*note_cores)(const char *cores);
     void (*task_exit)(uint32_t local, int status, uint32_t task_count);
 };
 

@@ -7,6 +7,7 @@
 #include "common/base/attach.h"
 #include "common/base/launch.h"
 #include "plugins/slurm/hooks.h"
+#include "plugins/slurm/placement.h"
 
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
@@ -121,7 +122,7 @@ static int start_launch(const struct step_info *info, struct error *err)
     /* With srun --async this hook runs as root inside a slurmstepd. */
     if (strncmp(program_invocation_short_name, "slurmstepd", strlen("slurmstepd")) == 0)
         return errorf(err, "srun --async cannot be used with --mpi=wireup");
-    if (settings_resolve(&settings, &client.options, &client.site, err) < 0)
+    if (placement_resolve(&settings, &client.options, &client.site, err) < 0)
         return -1;
     if (!*settings.values[SETTING_PORTS] && range && range[0]) {
         snprintf(ports, sizeof ports, "%u-%u", range[0], range[1]);
@@ -152,6 +153,8 @@ static int start_launch(const struct step_info *info, struct error *err)
                 node_of[layout->tids[node][i]] = node;
         plan.words = words;
         keep_slurm_conf(&client.launch.handoff, environ);
+        if (placement_adopt_site(&settings, &client.site, words, plan.words_length))
+            handoff_set(&client.launch.handoff, HANDOFF_BY_SITE, "1");
         result = launch_start(&client.launch, &plan, err);
     }
     free(words);
@@ -235,6 +238,8 @@ int mpi_p_slurmstepd_task(const struct task_info *info, char ***env)
     const struct environment environment = {get_variable, set_variable, env};
     const char *host = get_variable(env, "SLURM_SRUN_COMM_HOST");
     const char *node = get_variable(env, "SLURMD_NODENAME");
+    const char *index = get_variable(env, "SLURM_NODEID");
+    const char *gpus = get_variable(env, "SLURM_STEP_GPUS");
     struct error err;
 
     keep_slurm_conf(&stepd.handoff, *env);
@@ -242,10 +247,13 @@ int mpi_p_slurmstepd_task(const struct task_info *info, char ***env)
     handoff_set(&stepd.handoff, HANDOFF_NODE, "%s", node ? node : "");
     handoff_set(&stepd.handoff, HANDOFF_SIZE, "%u", info->ntasks);
     handoff_set(&stepd.handoff, HANDOFF_TASKS, "%u", info->ltasks);
+    handoff_set(&stepd.handoff, HANDOFF_INDEX, "%s", index ? index : "");
+    handoff_set(&stepd.handoff, HANDOFF_GPUS, "%s", gpus ? gpus : "");
     if (attach_task(&stepd.channel, &stepd.handoff, info->ltaskid, info->gtaskid, &environment,
                     &err) == 0)
         return SLURM_SUCCESS;
-    complain(&err);
+    if (*err.text)
+        complain(&err);
     return SLURM_ERROR;
 }
 
@@ -282,6 +290,11 @@ static void promise_exits(void)
         attach_promise_exits(&stepd.channel);
 }
 
+static void note_cores(const char *cores)
+{
+    handoff_set(&stepd.handoff, HANDOFF_CORES, "%s", cores);
+}
+
 static void task_exit(uint32_t local, int status, uint32_t task_count)
 {
     if (stepd.channel.ours < 0)
@@ -292,4 +305,5 @@ static void task_exit(uint32_t local, int status, uint32_t task_count)
         attach_await_daemon(&stepd.channel, DAEMON_EXIT_MILLISECONDS);
 }
 
-const struct plugin_hooks wireup_plugin_hooks = {PACKAGE_VERSION, choose, promise_exits, task_exit};
+const struct plugin_hooks wireup_plugin_hooks = {PACKAGE_VERSION, choose, promise_exits, note_cores,
+                                                 task_exit};

@@ -4,8 +4,9 @@ slurmplugin_LTLIBRARIES = plugins/slurm/mpi_wireup.la plugins/slurm/spank_wireup
 endif
 slurmplugin_flags = $(AM_LDFLAGS) -module -avoid-version
 
-plugins_slurm_mpi_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/mpi.c
-plugins_slurm_mpi_wireup_la_LIBADD = common/libbase.la
+plugins_slurm_mpi_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/mpi.c \
+	plugins/slurm/placement.c plugins/slurm/placement.h
+plugins_slurm_mpi_wireup_la_LIBADD = plugins/slurm/liboptions.la common/libbase.la
 plugins_slurm_mpi_wireup_la_LDFLAGS = $(slurmplugin_flags) \
 	-export-symbols-regex '^(plugin_(name|type|version|id)$$|mpi_p_|wireup_plugin_hooks)'
 

@@ -3,85 +3,11 @@
 #include "plugins/slurm/launch.h"
 
 #include "mapping/ranges.h"
+#include "plugins/slurm/options.h"
 
 #include <string.h>
 
 #define UNASSIGNED UINT32_MAX
-
-/* Options that do not take the next word as their value, in any release. */
-static const char short_switches[] = "EHOQVXZhlsuv", short_optional[] = "IKk";
-static const char *const long_switches[] = {"async",
-                                            "bcast",
-                                            "compress",
-                                            "consolidate-segments",
-                                            "contiguous",
-                                            "debugger-test",
-                                            "disable-status",
-                                            "exact",
-                                            "exclusive",
-                                            "external-launcher",
-                                            "hold",
-                                            "immediate",
-                                            "interactive",
-                                            "kill-on-bad-exit",
-                                            "label",
-                                            "multi-prog",
-                                            "nice",
-                                            "no-allocate",
-                                            "no-kill",
-                                            "oom-kill-step",
-                                            "overcommit",
-                                            "overlap",
-                                            "oversubscribe",
-                                            "preserve-env",
-                                            "propagate",
-                                            "pty",
-                                            "quiet",
-                                            "quit-on-interrupt",
-                                            "reboot",
-                                            "resv-ports",
-                                            "send-libs",
-                                            "spread-job",
-                                            "spread-segments",
-                                            "stepmgr",
-                                            "unbuffered",
-                                            "use-min-nodes",
-                                            "verbose",
-                                            "wait-for-children",
-                                            "whole",
-                                            "wireup-oversubscribe",
-                                            "wireup-verbose",
-                                            "x11"};
-
-static bool takes_next_word(const char *option)
-{
-    if (option[1] != '-') {
-        const char *letter = option + 1 + strspn(option + 1, short_switches);
-        return *letter && !letter[1] && !strchr(short_optional, *letter);
-    }
-    /* srun accepts any unambiguous start of a name, but --wait is an option of its own. */
-    for (size_t i = 0; i < G_N_ELEMENTS(long_switches); i++)
-        if (g_str_has_prefix(long_switches[i], option + 2) && strcmp(option, "--wait") != 0)
-            return false;
-    return !strchr(option, '=');
-}
-
-static bool is_multi_prog(const char *word)
-{
-    return strlen(word) > strlen("--m") && g_str_has_prefix("--multi-prog", word);
-}
-
-/* Returns where the program starts among one part's words. */
-static char **skip_options(char **words, bool *multi_prog)
-{
-    for (; *words && **words == '-'; words++) {
-        *multi_prog |= is_multi_prog(*words);
-        /* A SPANK plugin's switch is unknown here, but a value is never the last word. */
-        if (takes_next_word(*words) && words[1] && words[2] && !g_str_has_prefix(words[1], "--"))
-            words++;
-    }
-    return words;
-}
 
 static bool assign(const char *ranks, uint32_t app, uint32_t *app_of, uint32_t count)
 {
@@ -122,11 +48,11 @@ static void read_multi_prog(const char *path, GPtrArray *programs, uint32_t *app
 
 static void read_part(char **words, GPtrArray *programs, uint32_t *app_of, uint32_t count)
 {
-    bool multi_prog = false;
-    char **argv = skip_options(words, &multi_prog);
+    struct srun_options options = {0};
+    char **argv = words + srun_options_read(&options, words);
 
     memset(app_of, 0xff, count * sizeof *app_of);
-    if (multi_prog && *argv)
+    if (options.multi_prog && *argv)
         read_multi_prog(*argv, programs, app_of, count);
     if (assign("*", programs->len, app_of, count))
         g_ptr_array_add(programs, g_strdupv(argv));

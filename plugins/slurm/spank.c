@@ -3,6 +3,7 @@
  * It is loaded for every srun, sbatch, salloc and step, so it does nothing that could fail one that
  * does not use wireup. */
 #include "common/base/attach.h"
+#include "common/base/policy.h"
 #include "plugins/slurm/hooks.h"
 
 #include <slurm/slurm.h>
@@ -38,14 +39,24 @@ static const struct plugin_hooks *find_hooks(void)
     return hooks;
 }
 
+/* Now, and not after the job has waited its turn. */
+static int check_policy(struct error *err)
+{
+    const char *const *values = options.values;
+    struct policy policy;
+
+    return policy_parse_step(&policy, values[SETTING_MAP_BY], values[SETTING_BIND_TO],
+                             values[SETTING_RANKFILE], err);
+}
+
 static int take_option(int id, const char *value, int remote)
 {
     struct error err;
 
     if (remote)
         return 0;
-    char *copy = value && (*value || setting_table[id].argument) ? strdup(value) : NULL;
-    if (settings_set(&options, id, copy, &err) == 0)
+    char *copy = value && (*value || setting_needs_value(id)) ? strdup(value) : NULL;
+    if (settings_set(&options, id, copy, &err) == 0 && check_policy(&err) == 0)
         return 0;
     slurm_error("wireup: %s", err.text);
     free(copy);
@@ -70,7 +81,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         struct spank_option option = {name,
                                       (char *)(setting->argument ? setting->argument : "yes|no"),
                                       (char *)setting->help,
-                                      setting->argument ? NEEDS_VALUE : MAY_HAVE_VALUE,
+                                      setting_needs_value(id) ? NEEDS_VALUE : MAY_HAVE_VALUE,
                                       id,
                                       take_option};
         spank_option_register(spank, &option);
@@ -97,10 +108,13 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
     const struct plugin_hooks *hooks = find_hooks();
+    char *cores;
 
-    (void)spank, (void)argc, (void)argv;
+    (void)argc, (void)argv;
     if (hooks)
         hooks->promise_exits();
+    if (hooks && spank_get_item(spank, S_STEP_ALLOC_CORES, &cores) == ESPANK_SUCCESS && cores)
+        hooks->note_cores(cores);
     return 0;
 }
 

@@ -69,7 +69,8 @@ static void on_ended(void *arg, int status)
     child_destroy(child);
 }
 
-/* The parent's settings hold for the children, however they were given. */
+/* The parent's settings hold for the children, however they were given. Its placement policy does
+ * not, since that would put them on its own cores. */
 static char **child_environment(const struct child *child, const char *spawned)
 {
     const struct coordinator *coordinator = child->coordinator;
@@ -80,9 +81,9 @@ static char **child_environment(const struct child *child, const char *spawned)
         g_autofree char *name = g_strconcat("SLURM_WIREUP_", setting_table[id].variable, NULL);
         bool overcommit = id == SETTING_OVERSUBSCRIBE &&
                           coordinator->launcher->overcommits(coordinator->plan.environment);
+        const char *value = setting_is_placement(id) ? "" : handoff_setting(id);
 
-        environment =
-            g_environ_setenv(environment, name, overcommit ? "yes" : handoff_setting(id), TRUE);
+        environment = g_environ_setenv(environment, name, overcommit ? "yes" : value, TRUE);
     }
     environment = g_environ_setenv(environment, LAUNCH_PARENT_VARIABLE, parent, TRUE);
     return g_environ_setenv(environment, SPAWNED_VARIABLE, spawned, TRUE);

@@ -20,8 +20,10 @@ static char *list_cpus(const struct attach_message *hello)
     return ranges_fold(cpus, count);
 }
 
-static void answer(struct node *node, const struct local *local, uint32_t rank)
+void attach_answer(const struct local *local)
 {
+    const struct node *node = local->node;
+    uint32_t rank = node->step.tasks[local->index].rank;
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) offer = g_string_new("SLURM_WIREUP_OFFER=");
 
@@ -42,7 +44,8 @@ static void take_hello(struct node *node, struct local *local, const struct atta
 {
     node->tasks->public[local->index] = (struct task){hello->rank, hello->pid, list_cpus(hello)};
     tasks_adopt(local, fd);
-    answer(node, local, hello->rank);
+    if (!node->unplaced)
+        attach_answer(local);
     node_join(node, hello->rank);
     node_try_start(node);
 }

@@ -45,6 +45,7 @@ void node_fail(struct node *node, const char *format, ...)
 /* A step that uses no PMI does not care whether the daemon could start serving. */
 static void check_need(struct node *node)
 {
+    placement_try(node);
     if (node->needed && !node->step.map && node->cut_off)
         node_fail(node, "%s", node->cut_off);
 }
@@ -57,6 +58,7 @@ void node_need(struct host *host)
 
 void node_try_start(struct node *node)
 {
+    placement_try(node);
     if (node->started || !node->step.map || !tasks_accounted(node))
         return;
     node->started = true;
@@ -299,6 +301,7 @@ int node_main(struct event_base *loop)
         (struct node){.loop = loop, .listener = -1, .topology_module = module_reserve("topology")};
     leave_task_behind();
     read_step(&node.step);
+    node.unplaced = placement_is_wanted();
     if (*handoff_get(HANDOFF_TROUBLE))
         node.cut_off = g_strdup(handoff_get(HANDOFF_TROUBLE));
     node.files = files_create(handoff_setting(SETTING_TMPDIR));

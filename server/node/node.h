@@ -2,6 +2,7 @@
  *
  *   node.c       start and end, and the link to the coordinator
  *   attach.c     the channel on which tasks attach and their starter reports
+ *   placement.c  the tasks' CPUs, if a policy or a report is asked for
  *   tasks.c      each task's socket, and what becomes of each rank
  *   collect.c    collectives, up the tree or to the coordinator
  *   waits.c      who is waiting for whom, and for how long
@@ -42,7 +43,8 @@ struct node {
     char *cut_off; /* why there is no coordinator; NULL while there may be one */
     int listener;  /* for other nodes, until the secret is known */
     bool started, needed, failed;
-    bool social; /* it has dealt with another job, which may want its ranks' data */
+    bool unplaced; /* tasks that attach must wait for placement_try() */
+    bool social;   /* it has dealt with another job, which may want its ranks' data */
     uint32_t tree_rounds, other_rounds; /* collectives finished */
 
     struct tasks *tasks;
@@ -70,6 +72,10 @@ void node_try_start(struct node *node);
 void node_leave(struct node *node);
 void node_need(struct host *host);
 void node_fail(struct node *node, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* placement.c */
+bool placement_is_wanted(void);
+void placement_try(struct node *node);
 
 /* tasks.c */
 struct tasks *tasks_create(struct node *node);

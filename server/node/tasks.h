@@ -33,6 +33,9 @@ struct tasks {
 
 void attach_listen(struct node *node);
 
+/* Sends a task its variables, after whatever has been queued for it, and so lets it run. */
+void attach_answer(const struct local *local);
+
 /* The task has attached, with this socket. */
 void tasks_adopt(struct local *local, int fd);
 void tasks_exited(struct local *local);

@@ -3,6 +3,8 @@
  * or CPUs go offline; each step cuts it down to the CPUs and memory that its cgroup allows. */
 #include "server/node/topology.h"
 
+#include "mapping/step.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
@@ -131,4 +133,39 @@ static const struct topology *load_for_step(const char *directory, struct error 
     return &result;
 }
 
-const struct topology_module wireup_topology_module = {load_for_step};
+/* Leaves `cpus` alone unless the machine has all the cores: slurm.conf may describe another. */
+static void narrow_to_cores(hwloc_topology_t topology, hwloc_bitmap_t cpus, const char *cores)
+{
+    g_auto(hwloc_bitmap_t) numbers = machine_parse_cpus(cores, NULL);
+    int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
+
+    if (!numbers || hwloc_bitmap_iszero(numbers) || hwloc_bitmap_last(numbers) >= count)
+        return;
+    for (int core = 0; core < count; core++)
+        if (!hwloc_bitmap_isset(numbers, core))
+            hwloc_bitmap_andnot(cpus, cpus,
+                                hwloc_get_obj_by_type(topology, HWLOC_OBJ_CORE, core)->cpuset);
+}
+
+static int place(const struct step_node *node, const char *cores, char ***cpus, char ***reports,
+                 struct error *err)
+{
+    g_auto(hwloc_bitmap_t) usable = hwloc_bitmap_alloc();
+    struct step_node here = *node;
+
+    for (uint32_t i = 0; i < node->count; i++) {
+        g_auto(hwloc_bitmap_t) mask = machine_parse_cpus(node->masks[i], err);
+
+        if (!mask)
+            return -1;
+        hwloc_bitmap_or(usable, usable, mask);
+    }
+    /* Under task/none nothing keeps a step off the cores that Slurm has given to others. */
+    if (node->topology && hwloc_bitmap_weight(usable) == sysconf(_SC_NPROCESSORS_ONLN))
+        narrow_to_cores(node->topology, usable, cores);
+    g_autofree char *list = machine_format_cpus(usable);
+    here.cpus = list;
+    return place_step(&here, cpus, reports, err);
+}
+
+const struct topology_module wireup_topology_module = {load_for_step, place};

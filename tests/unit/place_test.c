@@ -1,6 +1,7 @@
 #include "mapping/forms.h"
 #include "mapping/hostfile.h"
 #include "mapping/place.h"
+#include "mapping/step.h"
 #include "tests/unit/mapping_support.h"
 
 #include <sched.h>
