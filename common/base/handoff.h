@@ -23,6 +23,7 @@
 #define HANDOFF_TROUBLE "TROUBLE"   /* why there is no coordinator, if there is none */
 #define HANDOFF_PARENT "PARENT"     /* RANK:JOB, in a spawned step */
 #define HANDOFF_PART "PART"         /* the first rank of this part of a heterogeneous step */
+#define HANDOFF_REFUSED "REFUSED"   /* set, alone, if no task may run; the user knows why */
 #define HANDOFF_BY_SITE "BY_SITE"   /* set if the placement policy is only the site's default */
 #define HANDOFF_DEALT "DEALT"       /* set if that policy has also chosen the ranks' nodes */
 #define HANDOFF_RANK_BY "RANK_BY"   /* the rest of such a policy */

@@ -162,6 +162,16 @@ static int start_launch(const struct step_info *info, struct error *err)
     return result;
 }
 
+/* If prelaunch fails, srun sits out KillWait for a step that never began. So the step begins, and
+ * its tasks end before they run their programs. */
+static int refuse_launch(const struct error *err)
+{
+    complain(err);
+    handoff_clear(&client.launch.handoff);
+    client.launch.coordinator = client.launch.control = -1;
+    return handoff_set(&client.launch.handoff, HANDOFF_REFUSED, "1");
+}
+
 static void export_handoff(const struct step_info *info, char ***env)
 {
     char name[128], part[16];
@@ -183,12 +193,10 @@ void *mpi_p_client_prelaunch(const struct step_info *info, char ***env)
     struct error err;
 
     pthread_mutex_lock(&client.lock);
-    int result = client.users ? 0 : start_launch(info, &err);
+    int result = client.users || start_launch(info, &err) == 0 ? 0 : refuse_launch(&err);
     if (result == 0) {
         client.users++;
         export_handoff(info, env);
-    } else {
-        complain(&err);
     }
     pthread_mutex_unlock(&client.lock);
     return result == 0 ? &client : NULL;
@@ -242,6 +250,9 @@ int mpi_p_slurmstepd_task(const struct task_info *info, char ***env)
     const char *gpus = get_variable(env, "SLURM_STEP_GPUS");
     struct error err;
 
+    /* Returning an error would have Slurm add a misleading line for each task. */
+    if (*handoff_find(stepd.handoff.variables, HANDOFF_REFUSED))
+        _exit(EXIT_FAILURE);
     keep_slurm_conf(&stepd.handoff, *env);
     handoff_set(&stepd.handoff, HANDOFF_HOST, "%s", host ? host : "");
     handoff_set(&stepd.handoff, HANDOFF_NODE, "%s", node ? node : "");
@@ -252,8 +263,9 @@ int mpi_p_slurmstepd_task(const struct task_info *info, char ***env)
     if (attach_task(&stepd.channel, &stepd.handoff, info->ltaskid, info->gtaskid, &environment,
                     &err) == 0)
         return SLURM_SUCCESS;
-    if (*err.text)
-        complain(&err);
+    if (!*err.text)
+        _exit(EXIT_FAILURE);
+    complain(&err);
     return SLURM_ERROR;
 }
 
