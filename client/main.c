@@ -11,7 +11,8 @@ static const struct command command_help;
 
 /* In the order that --help lists them. Declare each in command.h. */
 static const struct command *const commands[] = {
-    &command_map, &command_ps, &command_whoami, &command_kv, &command_serve, &command_help,
+    &command_run, &command_map,   &command_ps,   &command_whoami,
+    &command_kv,  &command_serve, &command_help,
 };
 
 static void print_usage(FILE *out)
@@ -25,6 +26,7 @@ static void print_usage(FILE *out)
         fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  srun --mpi=wireup -n 8 ./program     run a program of any MPI under Slurm\n"
+          "  wireup run -n 8 ./program            the same anywhere, with no set-up\n"
           "  wireup map -n 8 --map-by package     see where eight ranks would go\n"
           "  wireup help map                      a command's options and examples\n",
           out);

@@ -2,6 +2,7 @@
 #include "client/command.h"
 
 #include "client/map_view.h"
+#include "client/programs.h"
 #include "mapping/forms.h"
 #include "mapping/hostfile.h"
 #include "mapping/place.h"
@@ -43,14 +44,6 @@ static void options_clear(struct options *o)
         g_free(texts[i]);
 }
 
-static void clear_program(void *data)
-{
-    struct program *program = data;
-
-    g_strfreev((char **)program->argv);
-    allocation_destroy((struct allocation *)program->hosts);
-}
-
 /* Takes one program's words, options first; argv[0] is passed over. */
 static int add_program(struct options *o, GArray *programs, int argc, char **argv)
 {
@@ -79,8 +72,6 @@ static int add_program(struct options *o, GArray *programs, int argc, char **arg
         {0},
     };
 #undef TEXT
-    struct program program = {0};
-    uint64_t count = 0;
     struct error err;
 
     if (!command_parse(&command_map, "[PROGRAM [ARGUMENT...]] [: -n N PROGRAM...]...", entries,
@@ -89,19 +80,8 @@ static int add_program(struct options *o, GArray *programs, int argc, char **arg
     g_autofree char *count_text = g_steal_pointer(&o->count);
     g_autofree char *on = g_steal_pointer(&o->on);
 
-    if (count_text && !g_ascii_string_to_unsigned(count_text, 10, 1, MAP_MAX_RANKS, &count, NULL))
-        return command_fail(EXIT_USAGE, "-n '%s' is not a number of ranks from 1 to %u", count_text,
-                            MAP_MAX_RANKS);
-    program.hosts = on ? hostfile_parse_list(on, &err) : NULL;
-    if (on && !program.hosts)
-        return command_fail(EXIT_USAGE, "--on: %s", err.text);
-    char **args = g_new0(char *, argc);
-
-    for (int i = 1; i < argc; i++)
-        args[i - 1] = g_strdup(argv[i]);
-    program.argv = args;
-    program.count = count;
-    g_array_append_val(programs, program);
+    if (programs_add(programs, count_text, on, argv + 1, argc - 1, &err) < 0)
+        return command_fail(EXIT_USAGE, "%s", err.text);
     return EXIT_SUCCESS;
 }
 
@@ -221,10 +201,9 @@ static int show(const struct options *o, const GArray *programs)
 
 static int run_map(int argc, char **argv)
 {
-    g_autoptr(GArray) programs = g_array_new(FALSE, FALSE, sizeof(struct program));
+    g_autoptr(GArray) programs = programs_create();
     struct options options = {0};
 
-    g_array_set_clear_func(programs, clear_program);
     int status = parse_arguments(&options, programs, argc, argv);
 
     if (status == EXIT_SUCCESS)

@@ -28,6 +28,7 @@ common_libengine_la_SOURCES = \
 	common/loop.c common/loop.h \
 	common/module.c common/module.h \
 	common/names.c common/names.h \
+	common/process.c common/process.h \
 	common/stream.c common/stream.h \
 	common/terms.h
 common_libengine_la_LIBADD = $(EVENT_LIBS) $(GLIB_LIBS) -ldl

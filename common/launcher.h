@@ -42,6 +42,9 @@ struct launcher {
 
     /* Prints something for as long as a job runs. May be NULL. */
     char **(*alive_command)(const char *job);
+
+    /* Further items for the answer to each task's attach, up to a NULL. May be NULL. */
+    const char *const *task_variables;
 };
 
 #endif

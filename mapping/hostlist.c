@@ -1,5 +1,6 @@
 #include "mapping/hostlist.h"
 
+#include "mapping/map.h"
 #include "mapping/ranges.h"
 
 #include <inttypes.h>
@@ -208,4 +209,13 @@ char *hostlist_fold_counts(const uint32_t *counts, size_t count)
             g_string_append_printf(text, "(x%zu)", end - first);
     }
     return g_string_free(text, FALSE);
+}
+
+char *hostlist_fold_ranks(const struct map *map)
+{
+    g_autofree const char **names = g_new(const char *, map_size(map));
+
+    for (uint32_t rank = 0; rank < map_size(map); rank++)
+        names[rank] = map_node_name(map, map_node_of(map, rank));
+    return hostlist_fold(names, map_size(map));
 }

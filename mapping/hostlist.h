@@ -18,6 +18,10 @@ GPtrArray *hostlist_expand(const char *text, struct error *err);
 /* The reverse, keeping order and repeats. Free the result with g_free(). */
 char *hostlist_fold(const char *const *names, size_t count);
 
+/* The same for each rank's node. */
+struct map;
+char *hostlist_fold_ranks(const struct map *map);
+
 /* Returns a new array of at most HOSTLIST_MAX_HOSTS uint32_t, or NULL. */
 GArray *hostlist_expand_counts(const char *text, struct error *err);
 char *hostlist_fold_counts(const uint32_t *counts, size_t count);

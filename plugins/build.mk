@@ -16,7 +16,18 @@ plugins_slurm_liboptions_la_SOURCES = plugins/slurm/options.c plugins/slurm/opti
 noinst_LTLIBRARIES += plugins/liblaunch.la
 plugins_liblaunch_la_LIBADD = plugins/slurm/liboptions.la
 plugins_liblaunch_la_SOURCES = \
+	plugins/local/launch.c plugins/local/launch.h \
 	plugins/slurm/launch.c plugins/slurm/launch.h \
 	plugins/slurm/programs.c
+
+# Link it with liblaunch and liballocation.
+noinst_LTLIBRARIES += plugins/libremote.la
+plugins_libremote_la_SOURCES = \
+	plugins/remote.c plugins/remote.h \
+	plugins/gridengine/remote.c \
+	plugins/lsf/remote.c \
+	plugins/pbs/remote.c \
+	plugins/slurm/remote.c \
+	plugins/ssh/remote.c
 
 include plugins/slurm/plugins.mk

@@ -7,7 +7,9 @@ server_liblink_la_SOURCES = \
 	server/message.c server/message.h \
 	server/node/files.c server/node/files.h \
 	server/relay.c server/relay.h \
-	server/rendezvous.c server/rendezvous.h
+	server/rendezvous.c server/rendezvous.h \
+	server/spawned.c server/spawned.h \
+	server/starter/orders.c server/starter/orders.h
 
 pkglibexec_PROGRAMS += server/wireupd
 server_wireupd_SOURCES = \
@@ -41,7 +43,9 @@ server_wireupd_SOURCES = \
 	server/node/waits.c \
 	server/roles.h \
 	server/say.c \
-	server/spawned.c server/spawned.h \
+	server/starter/pipes.c \
+	server/starter/starter.c server/starter/starter.h \
+	server/starter/task.c \
 	server/stub.c
 server_wireupd_LDADD = server/liblink.la plugins/pmi/libserver.la plugins/liblaunch.la \
 	plugins/liballocation.la mapping/libmap.la common/libengine.la common/libcommon.la

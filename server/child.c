@@ -2,6 +2,7 @@
 
 #include "common/base/handoff.h"
 #include "common/loop.h"
+#include "plugins/local/launch.h"
 #include "plugins/slurm/launch.h"
 
 #include <fcntl.h>
@@ -17,7 +18,8 @@ enum {
 
 const struct launcher *launcher_find(const char *name, struct error *err)
 {
-    static const struct choice *const launchers[] = {&slurm_launcher.choice, NULL};
+    static const struct choice *const launchers[] = {&slurm_launcher.choice, &run_launcher.choice,
+                                                     NULL};
 
     return (const struct launcher *)select_choice("launcher", launchers, name, NULL, err);
 }

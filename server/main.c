@@ -1,13 +1,13 @@
 /* wireupd: everything in wireup that is more than a guest in Slurm. It always runs as the user. */
 #include "common/base/daemon.h"
 #include "common/base/handoff.h"
+#include "common/process.h"
 #include "server/roles.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,22 +40,18 @@ static void close_from(int first)
             close(g_array_index(open, int, i));
 }
 
-static void become_daemon(int descriptors)
+void become_daemon(int descriptors)
 {
     /* Meant for the tasks. A daemon ends when they have, and must be there until then. */
     static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGALRM, SIGTERM,
                                   SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, SIGTTOU};
-    struct rlimit files;
 
     close_from(DAEMON_FIRST_FD + descriptors);
     for (int i = 0; i < descriptors; i++)
         fcntl(DAEMON_FIRST_FD + i, F_SETFD, FD_CLOEXEC);
     for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    process_raise_file_limit();
 }
 
 int main(int argc, char **argv)
@@ -66,6 +62,8 @@ int main(int argc, char **argv)
         return puts("wireupd " PACKAGE_VERSION) < 0;
     if (strcmp(name, "task") == 0)
         return stub_main();
+    if (argc > 1 && strcmp(argv[1], "starter") == 0)
+        return starter_main(argv + 1);
     for (const struct role *role = roles; *version && role < roles + G_N_ELEMENTS(roles); role++) {
         if (strcmp(name, role->name) != 0)
             continue;

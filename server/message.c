@@ -34,6 +34,9 @@ static const struct {
     [MESSAGE_RELEASE] = {"t"},
     [MESSAGE_BORN] = {"(tbayv)"},
     [MESSAGE_COLLAPSED] = {"ay"},
+    [MESSAGE_READY] = {"u"},
+    [MESSAGE_OUTPUT] = {"(uy)"},
+    [MESSAGE_ENDED] = {"(ui)"},
 };
 
 /* All nodes of a job share a byte order: the greeting's magic number checks that. */

@@ -48,6 +48,12 @@ enum message_type {
     MESSAGE_BORN,      /* reservation, whether it started, job, map -> */
     MESSAGE_COLLAPSED, /* from the broker: the JOB.STEP of a connected step */
 
+    /* Between `wireup run` and its starters, which also use MESSAGE_ABORT and MESSAGE_SIGNAL. */
+    MESSAGE_READY,  /* node -> */
+    MESSAGE_OUTPUT, /* rank, descriptor; data -> */
+    MESSAGE_INPUT,  /* data, empty at the end -> */
+    MESSAGE_ENDED,  /* the rank that ended worst, its wait status -> */
+
     MESSAGE_TYPES
 };
 

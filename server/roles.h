@@ -13,6 +13,21 @@ int serve_main(struct event_base *loop); /* a broker for several jobs and hosts 
 /* The first program of a spawned task, which becomes the user's. */
 int stub_main(void);
 
+/* Runs a program that is in the directories `path`, on PATH, in this directory or in `fallback`.
+ * Returns only on failure, with errno set. */
+void stub_exec(char *const *argv, const char *path, const char *fallback);
+
+enum {
+    EXIT_CANNOT_RUN = 127
+};
+
+/* Starts one node's tasks for `wireup run`. */
+int starter_main(char **arguments);
+
+/* Keeps `descriptors` after the standard three, and ignores the signals that are meant for tasks.
+ */
+void become_daemon(int descriptors);
+
 /* Between SIGTERM and SIGKILL, when wireup ends a step. */
 enum {
     GRACE_MILLISECONDS = 3000

@@ -10,10 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    EXIT_CANNOT_RUN = 127
-};
-
 /* As an abort, the reason reaches the user once, however many tasks have it. */
 static int give_up(const char *what, const char *name)
 {
@@ -44,11 +40,29 @@ static void try_in(const char *directories, char *const *argv, int *error)
     g_auto(GStrv) list = g_strsplit(directories, ":", -1);
 
     for (char **directory = list; *directory; directory++) {
-        g_autofree char *path = g_build_filename(*directory, argv[0], NULL);
+        g_autofree char *path = g_build_filename(**directory ? *directory : ".", argv[0], NULL);
 
-        execv(path, argv);
-        *error = errno == ENOENT ? *error : errno;
+        /* A directory that is closed to the user is no reason to say "Permission denied". */
+        if (access(path, F_OK) == 0 && execvp(path, argv) < 0)
+            *error = errno;
     }
+}
+
+void stub_exec(char *const *argv, const char *path, const char *fallback)
+{
+    const char *usual = getenv("PATH");
+    int error = ENOENT;
+
+    if (g_path_is_absolute(argv[0])) {
+        execvp(argv[0], argv);
+        return;
+    }
+    try_in(path, argv, &error);
+    if (!strchr(argv[0], '/'))
+        try_in(usual ? usual : "/bin:/usr/bin", argv, &error);
+    try_in(".", argv, &error);
+    try_in(fallback, argv, &error);
+    errno = error;
 }
 
 static int run(GVariant *app)
@@ -56,7 +70,6 @@ static int run(GVariant *app)
     const char *wdir, *path, *parents;
     g_autofree char **argv = NULL;
     g_autofree const char **variables = NULL;
-    int error = ENOENT;
 
     g_variant_get(app, "(^a&ay^a&ayu^&ay^&ay^&ay^&ay^&ay)", &argv, &variables, NULL, &wdir, NULL,
                   NULL, &path, &parents);
@@ -66,15 +79,7 @@ static int run(GVariant *app)
     set_variables(variables);
     if (!argv[0])
         return EXIT_CANNOT_RUN;
-    if (!g_path_is_absolute(argv[0]))
-        try_in(path, argv, &error);
-    execvp(argv[0], argv);
-    error = errno == ENOENT ? error : errno;
-    if (!g_path_is_absolute(argv[0])) {
-        try_in(".", argv, &error);
-        try_in(parents, argv, &error);
-    }
-    errno = error;
+    stub_exec(argv, path, parents);
     return give_up("cannot run", argv[0]);
 }
 

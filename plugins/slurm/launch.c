@@ -84,7 +84,7 @@ static bool is_inherited(const char *variable)
            !g_str_has_prefix(variable, "_SLURM_SPANK_OPTION_wireup_");
 }
 
-static void scrub(char **environment)
+void slurm_scrub(char **environment)
 {
     char **kept = environment;
 
@@ -105,13 +105,10 @@ static char **spawn_command(const struct map *map, char *const *program, char **
         "--immediate=10",
 
         "--input=none",   "--quiet",      "--job-name=spawn", "--distribution=arbitrary"};
-    g_autofree const char **hosts = g_new(const char *, map_size(map));
+    g_autofree char *list = hostlist_fold_ranks(map);
     GPtrArray *command = g_ptr_array_new();
 
-    scrub(*environment);
-    for (uint32_t rank = 0; rank < map_size(map); rank++)
-        hosts[rank] = map_node_name(map, map_node_of(map, rank));
-    g_autofree char *list = hostlist_fold(hosts, map_size(map));
+    slurm_scrub(*environment);
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         g_ptr_array_add(command, g_strdup(options[i]));
     g_ptr_array_add(command, g_strdup_printf("--ntasks=%u", map_size(map)));

@@ -3,10 +3,10 @@
 #include "server/coordinator/coordinator.h"
 
 #include "common/key.h"
+#include "common/process.h"
 
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 enum {
     REVIEW_MILLISECONDS = 50,
@@ -44,19 +44,12 @@ static int status_of(const struct judge *judge, uint32_t rank)
 
 static int exit_code(int status)
 {
-    if (status <= 0)
-        return 1;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return status <= 0 ? 1 : process_exit_code(status);
 }
 
 static char *describe_status(int status)
 {
-    if (status < 0)
-        return g_strdup("ended");
-    if (WIFSIGNALED(status))
-        return g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(status),
-                               strsignal(WTERMSIG(status)));
-    return g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+    return status < 0 ? g_strdup("ended") : process_describe_end(status);
 }
 
 static char *describe(const struct coordinator *coordinator, uint32_t rank)

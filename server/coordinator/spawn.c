@@ -4,11 +4,11 @@
 
 #include "common/base/daemon.h"
 #include "common/base/launch.h"
+#include "common/process.h"
 #include "server/child.h"
 
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 /* Children that have just disconnected hold their slots for a moment longer. */
 enum {
@@ -56,7 +56,7 @@ static void on_ended(void *arg, int status)
 {
     struct child *child = arg;
     struct coordinator *coordinator = child->coordinator;
-    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    int code = process_exit_code(status);
 
     if (child->request) {
         g_autofree char *reason = g_strdup_printf("the launcher exited with status %d", code);

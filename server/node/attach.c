@@ -3,6 +3,7 @@
 #include "common/base/net.h"
 #include "common/stream.h"
 #include "mapping/ranges.h"
+#include "server/child.h"
 #include "server/node/tasks.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ static char *list_cpus(const struct attach_message *hello)
 void attach_answer(const struct local *local)
 {
     const struct node *node = local->node;
+    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), NULL);
     uint32_t rank = node->step.tasks[local->index].rank;
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) offer = g_string_new("SLURM_WIREUP_OFFER=");
@@ -34,6 +36,8 @@ void attach_answer(const struct local *local)
     g_ptr_array_add(variables, g_strdup(offer->str));
     for (const struct served *at = node->served; at < node->served + PROTOCOL_COUNT; at++)
         at->protocol->environment(at->self, rank, variables);
+    for (const char *const *at = launcher ? launcher->task_variables : NULL; at && *at; at++)
+        g_ptr_array_add(variables, g_strdup(*at));
     for (guint i = 0; i < variables->len; i++)
         stream_queue(local->socket, variables->pdata[i], strlen(variables->pdata[i]) + 1);
     stream_write(local->socket, "", 1);

@@ -2,11 +2,11 @@
  * their parent's death makes orphans of them. */
 #include "server/node/node.h"
 
+#include "common/process.h"
 #include "server/child.h"
 #include "server/roles.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct signals {
@@ -16,18 +16,12 @@ struct signals {
 
 static void add_family(GHashTable *family, pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    g_autoptr(GArray) children = process_children(pid);
 
-    if (!threads || !g_hash_table_add(family, GINT_TO_POINTER(pid)))
+    if (!children || !g_hash_table_add(family, GINT_TO_POINTER(pid)))
         return;
-    for (const char *thread; (thread = g_dir_read_name(threads));) {
-        g_autofree char *file = g_build_filename(path, thread, "children", NULL), *children = NULL;
-        char *at = g_file_get_contents(file, &children, NULL, NULL) ? children : NULL;
-
-        for (long child; at && (child = strtol(at, &at, 10)) > 0;)
-            add_family(family, (pid_t)child);
-    }
+    for (guint i = 0; i < children->len; i++)
+        add_family(family, g_array_index(children, pid_t, i));
 }
 
 static void kill_step(void *arg)

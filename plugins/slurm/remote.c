@@ -1,0 +1,39 @@
+/* One step with a task on each node, which has all that the job has there. */
+#include "plugins/remote.h"
+
+#include "mapping/hostlist.h"
+#include "plugins/allocation.h"
+#include "plugins/slurm/launch.h"
+
+static int priority(const void *env, struct error *err)
+{
+    return remote_priority_if(env, "SLURM_JOB_ID", "srun", 50, err);
+}
+
+static void command(GPtrArray *words, const GPtrArray *hosts, char ***environment)
+{
+    g_autofree const char **names = g_new(const char *, hosts->len);
+
+    for (guint i = 0; i < hosts->len; i++)
+        names[i] = ((const struct host *)hosts->pdata[i])->name;
+    g_autofree char *list = hostlist_fold(names, hosts->len);
+
+    remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", "--cpu-bind=none",
+               "--ntasks-per-node=1", "--export=ALL", "--input=all", "--kill-on-bad-exit=0",
+               "--wait=0", "--quiet", "--job-name=wireup", NULL);
+    if (allocation_getenv(*environment, "SLURM_JOB_NODELIST_HET_GROUP_0"))
+        g_ptr_array_add(words, g_strdup_printf("--het-group=%u", remote_first(hosts)->component));
+    g_ptr_array_add(words, g_strdup_printf("--nodes=%u", hosts->len));
+    g_ptr_array_add(words, g_strdup_printf("--ntasks=%u", hosts->len));
+    g_ptr_array_add(words, g_strdup_printf("--nodelist=%s", list));
+    slurm_scrub(*environment);
+}
+
+const struct remote remote_slurm = {
+    .choice = {"slurm", priority},
+    .command = command,
+    .name_variable = "SLURMD_NODENAME",
+    .address_variable = "SLURM_SRUN_COMM_HOST",
+    .passes_environment = true,
+    .passes_input = true,
+};

@@ -1,0 +1,59 @@
+#include "server/starter/orders.h"
+
+#include "server/message.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ORDERS_TYPE "(ayayayayqaayaayayva" ORDERS_APP "uuu)"
+#define HEADING "wireup " PACKAGE_VERSION "\n"
+
+int orders_write(const struct orders *orders, int fd, struct error *err)
+{
+    g_autoptr(GVariant) whole = g_variant_ref_sink(g_variant_new(
+        "(^ay^ay^ay^ayq@aay@aay^ayv@a" ORDERS_APP "uuu)", orders->key, orders->host,
+        orders->name_variable, orders->address_variable, orders->port,
+        variant_strings(orders->handoff), variant_strings(orders->environment), orders->directory,
+        map_pack(orders->map), orders->apps, orders->reader, orders->prompter, orders->cautioner));
+    /* As text, which survives a remote shell that is not clean for all bytes. */
+    g_autofree char *text = g_base64_encode(g_variant_get_data(whole), g_variant_get_size(whole));
+
+    if (dprintf(fd, HEADING "%s\n", text) < 0)
+        return errorf(err, "cannot write the nodes' orders: %s", strerror(errno));
+    return 0;
+}
+
+int orders_read(struct orders *orders, const char *path, struct error *err)
+{
+    FILE *file = path ? fopen(path, "re") : stdin;
+    g_autofree char *heading = NULL, *text = NULL;
+    size_t length;
+
+    if (!file)
+        return errorf(err, "cannot read %s: %s", path, strerror(errno));
+    bool complete =
+        getline(&heading, &(size_t){0}, file) > 0 && getline(&text, &(size_t){0}, file) > 0;
+
+    if (path)
+        fclose(file);
+    if (!complete)
+        return errorf(err, "no orders came from wireup run; does a login script read its input?");
+    if (strcmp(heading, HEADING) != 0)
+        return errorf(err,
+                      "this is wireup " PACKAGE_VERSION ", but the job was started by %.40s; "
+                      "install one version on all hosts",
+                      g_strchomp(heading));
+    guchar *bytes = g_base64_decode(text, &length);
+    GVariant *whole = g_variant_ref_sink(
+        g_variant_new_from_data(G_VARIANT_TYPE(ORDERS_TYPE), bytes, length, FALSE, g_free, bytes));
+    g_autoptr(GVariant) map = NULL;
+
+    g_variant_get(whole, "(^&ay^&ay^&ay^&ayq^aay^aay^&ayv@a" ORDERS_APP "uuu)", &orders->key,
+                  &orders->host, &orders->name_variable, &orders->address_variable, &orders->port,
+                  &orders->handoff, &orders->environment, &orders->directory, &map, &orders->apps,
+                  &orders->reader, &orders->prompter, &orders->cautioner);
+    orders->map = map_unpack(map, err);
+    return orders->map ? 0 : -1;
+}
