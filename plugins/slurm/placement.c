@@ -1,5 +1,6 @@
 #include "plugins/slurm/placement.h"
 
+#include "common/base/launch.h"
 #include "common/base/policy.h"
 #include "plugins/slurm/options.h"
 
@@ -69,8 +70,10 @@ bool placement_adopt_site(struct settings *resolved, const struct settings *site
 {
     struct error err;
 
-    if (!settings_have_placement(site) || settings_have_placement(resolved) ||
-        variables_choose_cpus() || options_choose_cpus(words, length))
+    /* A spawned step overlaps its parent, whose cores the policy would give it. */
+    if (getenv(LAUNCH_PARENT_VARIABLE) || !settings_have_placement(site) ||
+        settings_have_placement(resolved) || variables_choose_cpus() ||
+        options_choose_cpus(words, length))
         return false;
     if (check_site(site, &err) < 0) {
         dprintf(STDERR_FILENO, "wireup: ignoring the placement in plugstack.conf: %s\n", err.text);
