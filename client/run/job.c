@@ -126,14 +126,16 @@ static void signal_spawned(const struct job *job, int signal)
         process_signal_children(job->coordinator, signal);
 }
 
-/* First the ranks; then, if nodes or a reader of our output still keep us, we go. */
+/* First the ranks are killed. Then we go without the nodes that still keep us, and if the user has
+ * asked us to end, without waiting for the reader of our output. */
 static void escalate(void *arg)
 {
     struct job *job = arg;
 
     if (job->killed) {
         dismiss(job);
-        event_base_loopbreak(job->loop);
+        if (job->signal || job->running)
+            event_base_loopbreak(job->loop);
         return;
     }
     job->killed = true;
@@ -199,6 +201,8 @@ static void on_signal(evutil_socket_t fd, short what, void *arg)
         job->signal = signal;
         job->signalled = g_get_monotonic_time();
         end(job, signal, CHECKPOINT_MILLISECONDS);
+        if (job->killed)
+            escalate(job);
     } else if (signal == SIGINT && g_get_monotonic_time() - job->signalled > REPEAT_MICROSECONDS) {
         escalate(job);
     }

@@ -11,6 +11,11 @@
 
 #include <unistd.h>
 
+/* More than this many ranks in a slot that nobody has stated is more likely a slip than a wish. */
+enum {
+    MOST_STRETCH = 64
+};
+
 /* Adds a host with what is known of it. One without a count takes that of `known`, if any. */
 static int add_host(struct allocation *hosts, const struct host *named, const struct host *known,
                     struct error *err)
@@ -253,6 +258,16 @@ static bool needs_hardware(const struct wishes *wishes, const struct allocation 
            wishes->topology || (open_ended && uncounted);
 }
 
+static bool may_stretch(const struct wishes *wishes, const struct run_plan *plan)
+{
+    uint64_t ranks = 0;
+
+    for (guint i = 0; i < wishes->programs->len; i++)
+        ranks += programs_at(wishes->programs, i)->count;
+    return plan->elastic && !wishes->per_node && !settings_have_placement(&wishes->settings) &&
+           ranks <= MOST_STRETCH * allocation_slots(plan->hosts);
+}
+
 int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *err)
 {
     bool oversubscribe = setting_is_on(wishes->settings.values[SETTING_OVERSUBSCRIBE]);
@@ -265,8 +280,7 @@ int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *
     if (limit_slots(plan->hosts, wishes->per_node, oversubscribe, err) < 0 ||
         settle_counts(wishes, allocation_slots(plan->hosts), err) < 0)
         return -1;
-    oversubscribe |=
-        plan->elastic && !wishes->per_node && !settings_have_placement(&wishes->settings);
+    oversubscribe |= may_stretch(wishes, plan);
     if (wishes->spawned)
         plan->map = place_spawned(wishes, err);
     else if (needs_hardware(wishes, plan->hosts))

@@ -7,6 +7,8 @@
 
 static int priority(const void *env, struct error *err)
 {
+    if (allocation_slurm.choice.priority(env, err) < 0)
+        return CHOICE_UNUSABLE;
     return remote_priority_if(env, "SLURM_JOB_ID", "srun", 50, err);
 }
 

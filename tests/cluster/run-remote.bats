@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # wireup run across nodes: in a Slurm that has no wireup plugin, and over ssh.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2046
+# shellcheck disable=SC2016,SC2030,SC2031,SC2046,SC2154
 load helpers
 
 setup_file() {

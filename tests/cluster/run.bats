@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # wireup run on one machine. The cluster only lends it an ordinary user and private directories.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2046
+# shellcheck disable=SC2016,SC2030,SC2031,SC2046,SC2154
 load helpers
 
 setup_file() {
@@ -76,6 +76,11 @@ setup_file() {
     says_once '2 ranks share 1 CPU on login'
     try taskset -c "$cpu" wireup run -n 2 --bind-to core true
     exits 1
+    echo 'rank 0=localhost slot=0' >ranks
+    try wireup run -rf ranks sh -c "$where"
+    prints "$(PMI_RANK=0 hwloc-bind core:0 -- sh -c "$where")"
+    try taskset -c "$cpu" wireup run -n 65 true
+    [[ $status == 1 && $stderr == *"allow oversubscription"* ]]
     try wireup run --host localhost:1 -n 2 true
     exits 1
     [[ $stderr == *"needs 2 slots"* ]]
@@ -119,6 +124,14 @@ setup_file() {
     is_clean
 }
 
+stopped() {
+    [[ $(as root pgrep -c -U alice -r T) == "$1" ]]
+}
+
+interrupt_again() {
+    ! signal INT login 'wireup run'
+}
+
 @test "signals reach all ranks, and nothing survives" {
     local script='trap "echo got" USR1; trap "echo bye; exit 3" TERM; echo ready; while :; do sleep 9 & wait; done'
     start job wireup run -n 2 sh -c "$script"
@@ -131,6 +144,19 @@ setup_file() {
     finish job
     exits 3
     printed ready got bye ready got bye
+    is_clean
+
+    start job wireup run -n 2 sh -c 'trap "echo no" INT; sleep 600 & echo ready; while :; do wait; done'
+    await job ready 2
+    signal TSTP login 'wireup run'
+    eventually stopped 5
+    signal CONT login 'wireup run'
+    eventually stopped 0
+    signal INT login 'wireup run'
+    await job no 2
+    eventually interrupt_again
+    finish job
+    exits 130
     is_clean
 
     for victim in 'wireup run' 'wireupd starter' 'wireupd node'; do
