@@ -148,6 +148,9 @@ static void environment(void *self, uint32_t rank, GPtrArray *variables)
     add(variables, "PMIX_MCA_psec=native");
     add(variables, "PMIX_GDS_MODULE=hash");
     add(variables, "PMIX_MCA_gds=hash");
+    /* Loading zlib costs every client more than compression saves, and a reader may lack it. */
+    add(variables, "?PMIX_MCA_pcompress=^zlib,zlibng");
+    add(variables, "?PMIX_MCA_pcompress_base_silence_warning=1");
     /* PSM2's job key, which steps that connect must share. */
     add(variables, "?OMPI_MCA_orte_precondition_transports=%016x-%016x", g_str_hash(session),
         getuid());

@@ -1,20 +1,34 @@
 #include "plugins/pmix/host/line.h"
 
+#include "plugins/pmix/host/data.h"
+
 #include <string.h>
 
 struct operation {
     struct upcall *upcall;
     struct collective collective;
-    bool whole_step, foreign;
+    bool foreign;
     unsigned unknown_jobs;
 };
+
+static bool is_whole_step(const pmix_proc_t *procs, size_t count)
+{
+    bool wildcard = false, in_order = count == server.step->size;
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(procs[i].nspace, server.step->name) != 0)
+            return false;
+        wildcard |= procs[i].rank == PMIX_RANK_WILDCARD;
+        in_order &= procs[i].rank == i;
+    }
+    return wildcard || in_order;
+}
 
 struct collective collective_describe(enum collective_kind kind, const char *tag,
                                       const pmix_proc_t *procs, size_t count,
                                       const pmix_info_t *info, size_t info_count)
 {
-    bool whole_step = count == 1 && procs->rank == PMIX_RANK_WILDCARD &&
-                      strcmp(procs->nspace, server.step->name) == 0;
+    bool whole_step = is_whole_step(procs, count);
     struct member *members = g_new(struct member, count = whole_step ? 0 : count);
 
     for (size_t i = 0; i < count; i++)
@@ -28,7 +42,7 @@ struct collective collective_describe(enum collective_kind kind, const char *tag
                                info_number(info, info_count, PMIX_TIMEOUT)};
 }
 
-static bool includes(const struct collective *collective, uint32_t rank)
+bool collective_includes(const struct collective *collective, uint32_t rank)
 {
     for (size_t i = 0; i < collective->member_count; i++)
         if ((collective->members[i].rank == rank || collective->members[i].rank == RANK_ALL) &&
@@ -51,7 +65,6 @@ static void answer_group(const struct operation *operation, const struct outcome
         PMIx_Info_list_add(list, PMIX_GROUP_CONTEXT_ID, &(size_t){outcome->context}, PMIX_SIZE);
         PMIx_Info_list_add(list, PMIX_GROUP_MEMBERSHIP, &members, PMIX_DATA_ARRAY);
         group_add_result(list, outcome->data);
-        readahead_restart(false);
     }
     info_answer(upcall->done.info, status_to_pmix(outcome->status), list, upcall->cbdata);
 }
@@ -59,14 +72,14 @@ static void answer_group(const struct operation *operation, const struct outcome
 static void answer_fence(const struct operation *operation, const struct outcome *outcome)
 {
     const struct upcall *upcall = operation->upcall;
+    GBytes *opaque = data_absorb(outcome->data, !operation->collective.member_count);
     size_t length;
-    const char *data = g_bytes_get_data(outcome->data, &length);
+    const char *data = g_bytes_get_data(opaque, &length);
 
-    if (length || (operation->whole_step && operation->collective.collects && !server.readahead))
-        readahead_restart(operation->whole_step);
+    if (operation->collective.collects && !operation->foreign)
+        get_forget_habits();
     upcall->done.modex(status_to_pmix(outcome->status), length ? data : NULL, length,
-                       upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref,
-                       g_bytes_ref(outcome->data));
+                       upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref, opaque);
 }
 
 static void on_outcome(void *arg, const struct outcome *outcome)
@@ -85,20 +98,7 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     g_free(upcall->text);
 }
 
-/* libpmix offers all that the ranks have ever committed. Open MPI 5 collects twice in a row. */
-static bool take_fresh_commits(void)
-{
-    bool fresh = false;
-
-    for (struct client *at = server.clients; at < server.clients + server.step->task_count; at++) {
-        fresh |= at->commits != at->carried;
-        at->carried = at->fenced;
-    }
-    return fresh;
-}
-
-/* Up to PMIx 5, fence data names a rank by its offset among the jobs on one server, so across jobs
- * it would be stored under the wrong ranks. Direct modex serves those instead. */
+/* Another job's data comes by direct modex. */
 static GBytes *contribution(const struct operation *operation)
 {
     const struct upcall *upcall = operation->upcall;
@@ -106,11 +106,9 @@ static GBytes *contribution(const struct operation *operation)
 
     if (collective->kind == COLLECTIVE_GROUP_CONSTRUCT)
         return group_contribution(upcall->info, upcall->info_count, operation->foreign);
-    if (!upcall->data || !collective->collects || operation->foreign ||
-        server.step->task_count == server.step->size ||
-        (operation->whole_step && !take_fresh_commits()))
+    if (!collective->collects || operation->foreign || server.step->task_count == server.step->size)
         return NULL;
-    return g_bytes_ref(upcall->data);
+    return data_contribute(collective, server.has_old_clients ? upcall->data : NULL);
 }
 
 /* A job that cannot be found is left for the collective itself to fail on. */
@@ -123,7 +121,7 @@ static void on_job_known(void *arg, enum status status)
     if (--operation->unknown_jobs)
         return;
     for (uint32_t i = 0; server.has_old_clients && i < server.step->task_count; i++)
-        if (includes(&operation->collective, server.step->tasks[i].rank))
+        if (collective_includes(&operation->collective, server.step->tasks[i].rank))
             host->enter(host, i, &operation->collective);
     g_autoptr(GBytes) data = contribution(operation);
     host->collect(host, &operation->collective, data, on_outcome, operation);
@@ -139,7 +137,7 @@ static void run(struct upcall *upcall)
                                                         upcall->proc_count, upcall->info,
                                                         upcall->info_count),
                                     .unknown_jobs = 1};
-    operation->whole_step = !operation->collective.member_count;
+
     for (size_t i = 0; i < upcall->proc_count; i++) {
         if (strcmp(procs[i].nspace, server.step->name) == 0 ||
             (i && strcmp(procs[i].nspace, procs[i - 1].nspace) == 0))

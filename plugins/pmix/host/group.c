@@ -6,8 +6,8 @@
 
 #if PMIX_VERSION_MAJOR < 6
 
-/* One opaque run of (number, bytes), whose first is the endpoints. Those name ranks as fence data
- * does, so across jobs they are left to direct modex. */
+/* One opaque run of (number, bytes), whose first is the endpoints. Those name a rank by its offset
+ * among the jobs on one server, so across jobs they would be stored under the wrong ranks. */
 GBytes *group_contribution(const pmix_info_t *info, size_t count, bool across_jobs)
 {
     const pmix_value_t *value = info_find(info, count, PMIX_GROUP_ENDPT_DATA);
@@ -44,7 +44,7 @@ GBytes *group_contribution(const pmix_info_t *info, size_t count, bool across_jo
         if (strcmp(info[i].key, PMIX_GROUP_INFO) == 0 ||
             strcmp(info[i].key, PMIX_GROUP_INFO_ARRAY) == 0)
             PMIx_Data_pack(NULL, &buffer, (void *)&info[i], 1, PMIX_INFO);
-    return g_bytes_new_with_free_func(buffer.base_ptr, buffer.bytes_used, free, buffer.base_ptr);
+    return buffer_finish(&buffer);
 }
 
 void group_add_result(void *list, GBytes *contributions)

@@ -3,6 +3,7 @@
 #include "plugins/pmix/host/line.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -123,6 +124,9 @@ static void configure_library(void)
         {"PMIX_PARAM_FILE_PASSED", "1"},
         {"PMIX_MCA_gds", "hash"},
         {"PMIX_MCA_psec", "native"},
+        {"PMIX_MCA_pcompress", "^zlib,zlibng"}, /* a client may have none */
+        {"PMIX_MCA_pcompress_base_silence_warning", "1"},
+        {"PMIX_MCA_prm", "^slurm"},
         {"PMIX_MCA_bfrops_base_default_type", "1"}, /* the format of clients' messages */
         {"PMIX_MCA_pmix_server_fence_localonly_opt", "0"},
     };
@@ -174,6 +178,8 @@ static void *create(struct host *host, const struct gate_services *gate, struct 
                              .self = {GATE_SERVER_NAME, 0},
                              .clients = g_new0(struct client, host->step->task_count),
                              .described = g_hash_table_new(NULL, NULL)};
+    /* An arena for libpmix's thread would grow by a system call for each page. */
+    mallopt(M_ARENA_MAX, 1);
     upcalls = g_async_queue_new();
     if ((bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
         errorf(err, "cannot start libpmix: %s", strerror(errno));

@@ -4,7 +4,8 @@
  *   register.c      what clients are told about their job and others
  *   line.c          each client's connection, which passes through the daemon
  *   peek.c          what a client's message asks for
- *   readahead.c     many ranks' data in one reply
+ *   data.c          what ranks have committed
+ *   get.c           a client's gets of that
  *   translate.c     groups, for a client whose libpmix differs from ours
  *   standin.c       fences on behalf of dead ranks
  *   collective.c    fence, connect and groups
@@ -28,6 +29,14 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+/* What a local rank has committed for one kind of reader. */
+struct committed {
+    GBytes *data;        /* NULL if nothing */
+    uint64_t connection; /* of the client that wrote last */
+    size_t inherited;    /* how much is from clients before that one */
+    size_t carried;      /* how much is as whole-step fences have carried it */
+};
+
 /* A local rank. */
 struct client {
     GQueue lines;       /* its connections to libpmix, in use or not */
@@ -35,9 +44,11 @@ struct client {
     unsigned requests;  /* that libpmix has not answered */
     bool settled;       /* it has committed or fenced, so it is past its start-up */
     bool ended;
-    /* Its commits: in all, before its last fence, carried to all nodes, left to the coordinator. */
-    uint64_t commits, fenced, carried, bequeathed;
-    GQueue wanted; /* other nodes' fetches that wait for its next commit */
+    bool old; /* its data is with libpmix, since it could not be read */
+    struct committed for_local, for_remote;
+    uint64_t commits,
+        bequeathed; /* counts: in all, and when it last left data to the coordinator */
+    GQueue wanted;  /* other nodes' fetches that wait for its next commit */
 };
 
 struct server {
@@ -50,7 +61,7 @@ struct server {
     bool has_old_clients;  /* whose messages cannot be read */
     GHashTable *described; /* ranks on other nodes whose data is registered */
     GQueue other_jobs;     /* names, oldest first */
-    struct readahead *readahead;
+    uint64_t connections;
     GHashTable *standin;
 };
 
@@ -110,6 +121,8 @@ struct collective collective_describe(enum collective_kind kind, const char *tag
                                       const pmix_proc_t *procs, size_t count,
                                       const pmix_info_t *info, size_t info_count);
 
+bool collective_includes(const struct collective *collective, uint32_t rank);
+
 /* group.c */
 GBytes *group_contribution(const pmix_info_t *info, size_t count, bool across_jobs);
 void group_add_result(void *list, GBytes *contributions);
@@ -118,6 +131,9 @@ void group_add_result(void *list, GBytes *contributions);
 void modex_install(pmix_server_module_t *module);
 void modex_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg);
 void modex_bequeath(void *self, uint32_t local, bool all, outcome_fn *done, void *arg);
+/* Waits as modex_serve() does, for a reader on this node. */
+void modex_await_local(uint32_t local, const char *key, unsigned timeout, outcome_fn *done,
+                       void *arg);
 void modex_review(uint32_t local); /* it has committed or ended */
 
 /* dynamic.c */

@@ -1,6 +1,7 @@
 #include "plugins/pmix/host/line.h"
 
 #include "common/stream.h"
+#include "plugins/pmix/host/data.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -14,11 +15,6 @@ enum {
     SPARE_STRANGERS = 256,
     ACCEPTANCE_SIZE = 8, /* a status and an index */
 };
-
-static uint32_t rank_of(const struct line *line)
-{
-    return server.step->tasks[line->local].rank;
-}
 
 static void complain(uint32_t local, const char *what)
 {
@@ -40,10 +36,31 @@ static void write_frame(struct stream *stream, uint32_t tag, GBytes *body)
     stream_flush(stream);
 }
 
-void line_inject(struct line *line, uint32_t tag, const void *body, size_t length)
+void line_inject(struct line *line, GBytes *body)
 {
-    queue_frame(line->library, OWN_TAG | tag, length);
-    stream_queue(line->library, body, length);
+    write_frame(line->library, OWN_TAG, body);
+}
+
+void line_reply(struct line *line, uint32_t tag, GBytes *body)
+{
+    write_frame(line->client, tag, body);
+}
+
+static void acknowledge(struct line *line, uint32_t tag)
+{
+    /* A count of one and PMIX_SUCCESS, in the two encodings. */
+    static const char success[] = {2, 0}, old_success[] = {0, 0, 0, 1, 0, 0, 0, 0};
+    size_t length = line->old ? sizeof old_success : sizeof success;
+
+    queue_frame(line->client, tag, length);
+    stream_write(line->client, line->old ? old_success : success, length);
+}
+
+static void count_commit(const struct line *line)
+{
+    server.clients[line->local].commits++;
+    server.clients[line->local].old = line->old;
+    modex_review(line->local);
 }
 
 /* Returns the length of the whole message, or 0 if it has not all come. */
@@ -63,24 +80,15 @@ static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
 static GBytes *note_answer(struct line *line, const struct pending *pending, const char *body,
                            size_t length)
 {
-    struct client *client = &server.clients[line->local];
-    bool examine = pending->waits || pending->rank != RANK_ALL;
-    pmix_status_t status = examine ? peek_status(body, length, NULL) : PMIX_SUCCESS;
-
-    client->requests--;
-    if (pending->command == COMMAND_COMMIT) {
-        client->commits++;
-        readahead_drop(rank_of(line));
-        modex_review(line->local);
-    }
+    server.clients[line->local].requests--;
+    if (pending->command == COMMAND_COMMIT)
+        count_commit(line);
     if (pending->waits && line->client)
         server.host->leave(server.host, line->local, &pending->collective,
-                           status == PMIX_ERR_TIMEOUT);
-    if (pending->command == COMMAND_GROUP_CONSTRUCT)
-        return translate_construct_reply(line, pending, body, length);
-    if (pending->rank == RANK_ALL || status != PMIX_SUCCESS)
-        return NULL;
-    return readahead_after_get(line, pending->rank, body, length);
+                           peek_status(body, length) == PMIX_ERR_TIMEOUT);
+    return pending->command == COMMAND_GROUP_CONSTRUCT
+               ? translate_construct_reply(line, pending, body, length)
+               : NULL;
 }
 
 static size_t on_library_input(void *arg, char *bytes, size_t length)
@@ -93,12 +101,8 @@ static size_t on_library_input(void *arg, char *bytes, size_t length)
     if (!line->greeted)
         return (line->greeted = length >= ACCEPTANCE_SIZE) ? ACCEPTANCE_SIZE : 0;
     size_t total = read_frame(bytes, length, &frame);
-    if (!total)
-        return 0;
-    if (frame.tag / OWN_TAG == 1) {
-        readahead_store(frame.tag % OWN_TAG, body, frame.length);
+    if (!total || frame.tag == OWN_TAG)
         return total;
-    }
     const struct pending *pending =
         g_hash_table_lookup(line->requests, GUINT_TO_POINTER(frame.tag));
     if (pending)
@@ -123,16 +127,11 @@ static void on_library_closed(void *arg, int error)
 
 static void acknowledge_finalize(void *arg, enum status status)
 {
-    /* A count of one and PMIX_SUCCESS, in the two encodings. */
-    static const char success[] = {2, 0}, old_success[] = {0, 0, 0, 1, 0, 0, 0, 0};
     struct line *line = arg;
 
     (void)status;
-    if (!line->client || !line->finalized)
-        return;
-    queue_frame(line->client, line->finalize_tag, line->old ? sizeof old_success : sizeof success);
-    stream_write(line->client, line->old ? old_success : success,
-                 line->old ? sizeof old_success : sizeof success);
+    if (line->client && line->finalized)
+        acknowledge(line, line->finalize_tag);
 }
 
 /* libpmix is not told: when a client leaves, it stops waiting for that rank in the fences that are
@@ -155,18 +154,15 @@ static void note_request(struct line *line, const struct frame *frame, const cha
     struct client *client = &server.clients[line->local];
     struct pending *pending = g_new(struct pending, 1);
 
-    *pending = (struct pending){.command = command, .rank = RANK_ALL};
+    *pending = (struct pending){.command = command};
     if (!line->old)
         peek_request(body, frame->length, pending);
-    if (command == COMMAND_FENCE && !client->requests)
-        client->fenced = client->commits;
-    client->settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
+
     if (pending->waits) {
         server.host->enter(server.host, line->local, &pending->collective);
         standin_note(line, pending, body, frame->length);
     }
-    if (pending->rank != RANK_ALL)
-        readahead_before_get(line, pending->rank);
+
     /* Not every message is answered. */
     if (pending->waits || command == COMMAND_COMMIT || command == COMMAND_GET ||
         command == COMMAND_FENCE || command == COMMAND_GROUP_CONSTRUCT ||
@@ -177,10 +173,39 @@ static void note_request(struct line *line, const struct frame *frame, const cha
         pending_destroy(pending);
 }
 
+/* Returns false for a request that is libpmix's to answer. */
+static bool answer_here(struct line *line, const struct frame *frame, char *body,
+                        enum command command)
+{
+    struct get get;
+
+    if (command == COMMAND_FINALIZE) {
+        finalize(line, frame->tag);
+        return true;
+    }
+    if (line->old)
+        return false;
+    if (command == COMMAND_COMMIT) {
+        if (!data_commit(line->local, line->connection, body + COMMAND_SIZE,
+                         frame->length - COMMAND_SIZE))
+            complain(line->local, "sent a PMIx commit that cannot be read");
+        acknowledge(line, frame->tag);
+        count_commit(line);
+        return true;
+    }
+    if ((command != COMMAND_GET && command != COMMAND_REFRESH) ||
+        !peek_get(body, frame->length, &get))
+        return false;
+    bool answered = command == COMMAND_GET ? get_answer(line, frame->tag, &get)
+                                           : get_refresh(line, frame->tag, &get);
+    free(get.key);
+    return answered;
+}
+
 static size_t on_client_input(void *arg, char *bytes, size_t length)
 {
     struct line *line = arg;
-    const char *body = bytes + sizeof(struct frame);
+    char *body = bytes + sizeof(struct frame);
     struct frame frame = {0};
     size_t total = read_frame(bytes, length, &frame);
 
@@ -193,10 +218,9 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
         return 0;
     enum command command = peek_command(body, frame.length, &line->old);
     server.has_old_clients |= line->old;
-    if (command == COMMAND_FINALIZE) {
-        finalize(line, frame.tag);
+    server.clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
+    if (answer_here(line, &frame, body, command))
         return total;
-    }
     note_request(line, &frame, body, command);
     g_autoptr(GBytes) changed = command == COMMAND_GROUP_DESTRUCT
                                     ? translate_destruct_request(line, body, frame.length)
@@ -214,7 +238,7 @@ static void on_client_closed(void *arg, int error)
 
     (void)error;
     g_clear_pointer(&line->client, stream_destroy);
-    g_hash_table_remove_all(line->misses);
+    g_hash_table_remove_all(line->gets);
     if (!line->finalized && --server.clients[line->local].connected == 0)
         server.host->vanish(server.host, line->local);
 }
@@ -260,7 +284,7 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
         .groups =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
-        .misses = g_hash_table_new(NULL, NULL),
+        .gets = g_hash_table_new(NULL, NULL),
     };
     g_queue_push_tail(&server.clients[local].lines, line);
     stream_write(line->library, bytes, length);
@@ -331,6 +355,7 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     server.strangers--;
     server.clients[local].connected++;
     line->client = stream;
+    line->connection = ++server.connections;
     line->finalized = false;
     stream_redirect(stream, &ops, line);
     stream_write(stream, acceptance, sizeof acceptance);

@@ -5,7 +5,10 @@
 #include "plugins/pmix/handshake.h"
 #include "plugins/pmix/host/host.h"
 
-/* A message starts with one of these. */
+/* A message starts with one of these, after a count of one. */
+enum {
+    COMMAND_SIZE = 2
+};
 enum command {
     COMMAND_COMMIT = 2,
     COMMAND_FENCE = 3,
@@ -18,6 +21,7 @@ enum command {
     COMMAND_JOB_CONTROL = 18,
     COMMAND_GROUP_CONSTRUCT = 24,
     COMMAND_GROUP_DESTRUCT = 28,
+    COMMAND_REFRESH = 33,
 };
 
 /* Clients count their tags up from 100, and libpmix its own from half the range. */
@@ -33,6 +37,7 @@ enum generation {
 struct line {
     uint32_t local;
     struct stream *client; /* NULL while there is none */
+    uint64_t connection;   /* numbers that client */
     struct stream *library;
     GBytes *handshake;
     size_t rank_offset; /* in it */
@@ -42,23 +47,32 @@ struct line {
     enum generation generation;
     GHashTable *groups;   /* name -> members, for translate.c */
     GHashTable *requests; /* tag -> struct pending */
-    GHashTable *misses;   /* for readahead.c */
+    GHashTable *gets;     /* for get.c */
 };
 
 /* A request that libpmix has not answered, if it is of interest. */
 struct pending {
     enum command command;
-    uint32_t rank; /* of a plain get in this job; else RANK_ALL */
-    bool waits;    /* in this collective */
+
+    bool waits; /* in this collective */
     struct collective collective;
     pmix_proc_t *procs;
     size_t proc_count;
     char *tag;
 };
 
+/* A get, or a refresh, in the client's own job. */
+struct get {
+    pmix_rank_t rank;
+    char *key; /* NULL for all */
+    unsigned timeout;
+    bool immediate, refresh, qualified;
+};
+
 /* line.c */
 /* Sends libpmix a message whose answer is not for the client. */
-void line_inject(struct line *line, uint32_t tag, const void *body, size_t length);
+void line_inject(struct line *line, GBytes *body);
+void line_reply(struct line *line, uint32_t tag, GBytes *body);
 /* A line for a rank that never had a client, modelled on another's. */
 struct line *line_imitate(const struct line *model, uint32_t local);
 bool line_any_awaits(enum command command);
@@ -66,7 +80,9 @@ bool line_any_awaits(enum command command);
 /* peek.c */
 enum command peek_command(const char *body, size_t length, bool *old);
 void peek_request(const char *body, size_t length, struct pending *pending);
-pmix_status_t peek_status(const char *body, size_t length, size_t *used);
+bool peek_get(const char *body, size_t length, struct get *get); /* the caller frees the key */
+pmix_status_t peek_status(const char *body, size_t length);
+GBytes *buffer_finish(const pmix_data_buffer_t *buffer); /* takes over what was packed */
 void pending_destroy(struct pending *pending);
 pmix_data_buffer_t buffer_over(const void *bytes, size_t length); /* to unpack from */
 bool buffer_take(pmix_data_buffer_t *buffer, void *values, size_t count, pmix_data_type_t type);
@@ -80,13 +96,10 @@ GBytes *translate_construct_reply(struct line *line, const struct pending *pendi
                                   const char *body, size_t length);
 GBytes *translate_destruct_request(struct line *line, const char *body, size_t length);
 
-/* readahead.c */
-void readahead_restart(bool whole_step); /* a fence has brought data */
-void readahead_drop(uint32_t rank);      /* its data has changed */
-void readahead_before_get(struct line *line, uint32_t rank);
-void readahead_store(uint32_t tag, const char *body, size_t length);
-/* Returns the successful reply to a get with more records, or NULL. */
-GBytes *readahead_after_get(struct line *line, uint32_t rank, const char *body, size_t length);
+/* get.c. The first two return false for a request that is libpmix's to answer. */
+bool get_answer(struct line *line, uint32_t tag, const struct get *get);
+bool get_refresh(struct line *line, uint32_t tag, const struct get *get);
+void get_forget_habits(void); /* a fence has collected */
 
 /* standin.c */
 void standin_note(const struct line *line, const struct pending *pending, const char *body,

@@ -1,5 +1,7 @@
 #include "plugins/pmix/host/line.h"
 
+#include "plugins/pmix/host/data.h"
+
 #include <string.h>
 
 /* How long a key may take to appear once its owner is past its start-up. libpmix waits as long for
@@ -33,7 +35,6 @@ static void on_fetched(void *arg, const struct outcome *outcome)
     struct upcall *upcall = arg;
     bool empty = outcome->status == STATUS_OK && !g_bytes_get_size(outcome->data);
 
-    readahead_drop(upcall->proc.rank);
     answer(upcall, empty ? PMIX_ERR_NOT_FOUND : status_to_pmix(outcome->status), outcome->data);
 }
 
@@ -83,7 +84,9 @@ void modex_install(pmix_server_module_t *module)
 
 struct wanted {
     uint32_t local;
-    char *key;        /* NULL if any data will do */
+    bool for_local;
+    char *key;        /* "" if any data will do; NULL once there is to be no more waiting */
+    unsigned timeout; /* the reader's own, or 0 */
     uint64_t commits; /* as of the last look */
     struct timer *patience;
     outcome_fn *done;
@@ -92,13 +95,11 @@ struct wanted {
 
 static void look(struct wanted *wanted);
 
-static void conclude(struct wanted *wanted, GBytes *data)
+static void conclude(struct wanted *wanted, enum status status, GBytes *data)
 {
     g_autoptr(GBytes) result = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
 
-    wanted->done(
-        wanted->arg,
-        &(struct outcome){g_bytes_get_size(result) ? STATUS_OK : STATUS_NOT_FOUND, result, 0});
+    wanted->done(wanted->arg, &(struct outcome){status, result, 0});
     timer_free(wanted->patience);
     g_free(wanted->key);
     g_free(wanted);
@@ -111,41 +112,46 @@ static void on_patience(void *arg)
     struct wanted *wanted = arg;
     struct client *client = &server.clients[wanted->local];
 
-    if (!client->settled && !client->requests && (client->connected || !client->lines.length)) {
+    if (!wanted->timeout && !client->settled && !client->requests &&
+        (client->connected || !client->lines.length)) {
         timer_start(wanted->patience, PATIENCE_MILLISECONDS);
         return;
     }
     g_clear_pointer(&wanted->key, g_free);
-    if (g_queue_remove(&client->wanted, wanted))
+    if (!g_queue_remove(&client->wanted, wanted))
+        return;
+    if (wanted->timeout)
+        conclude(wanted, STATUS_TIMEOUT, NULL);
+    else
         look(wanted);
 }
 
-static void wait_for_commit(struct wanted *wanted)
+static void weigh(struct wanted *wanted, GBytes *data)
 {
-    g_queue_push_tail(&server.clients[wanted->local].wanted, wanted);
+    struct client *client = &server.clients[wanted->local];
+
+    if (!wanted->key || client->ended || data_has_key(data, wanted->key)) {
+        conclude(wanted, data_has_key(data, NULL) ? STATUS_OK : STATUS_NOT_FOUND, data);
+        return;
+    }
+    g_queue_push_tail(&client->wanted, wanted);
     if (wanted->patience)
         return;
     wanted->patience = timer_new(server.host->loop, on_patience, wanted);
-    timer_start(wanted->patience, PATIENCE_MILLISECONDS);
+    timer_start(wanted->patience,
+                wanted->timeout ? wanted->timeout * 1000ULL : PATIENCE_MILLISECONDS);
 }
 
-/* The data is opaque, but its keys are in it as they are spelt. A false match only ends the wait.
- */
 static void on_data(struct upcall *upcall)
 {
     struct wanted *wanted = upcall->cbdata;
-    const struct client *client = &server.clients[wanted->local];
     g_autoptr(GBytes) data = upcall->data;
-    size_t length;
-    const void *bytes = g_bytes_get_data(data, &length);
 
     g_free(upcall);
-    if (!wanted->key || (length && memmem(bytes, length, wanted->key, strlen(wanted->key) + 1)))
-        conclude(wanted, data);
-    else if (wanted->commits != client->commits || client->ended)
+    if (wanted->commits != server.clients[wanted->local].commits)
         look(wanted);
     else
-        wait_for_commit(wanted);
+        weigh(wanted, data);
 }
 
 static void on_library_data(pmix_status_t status, char *data, size_t length, void *wanted)
@@ -155,35 +161,37 @@ static void on_library_data(pmix_status_t status, char *data, size_t length, voi
                                 .cbdata = wanted});
 }
 
-/* libpmix would hold a request for a rank that has never committed, with no limit. */
 static void look(struct wanted *wanted)
 {
     const struct client *client = &server.clients[wanted->local];
     pmix_proc_t proc;
 
-    if (client->ended)
-        g_clear_pointer(&wanted->key, g_free);
     wanted->commits = client->commits;
     PMIX_LOAD_PROCID(&proc, server.step->name, server.step->tasks[wanted->local].rank);
-    if (!client->commits && wanted->key)
-        wait_for_commit(wanted);
-    else if (!client->commits ||
-             PMIx_server_dmodex_request(&proc, on_library_data, wanted) != PMIX_SUCCESS)
-        conclude(wanted, NULL);
+    if (!client->old || PMIx_server_dmodex_request(&proc, on_library_data, wanted) != PMIX_SUCCESS)
+        weigh(wanted, wanted->for_local ? client->for_local.data : client->for_remote.data);
 }
 
-static void want(uint32_t local, const char *key, outcome_fn *done, void *arg)
+static void want(struct wanted request, const char *key)
 {
     struct wanted *wanted = g_new(struct wanted, 1);
 
-    *wanted = (struct wanted){local, g_strdup(key), 0, NULL, done, arg};
+    *wanted = request;
+    wanted->key = g_strdup(key);
     look(wanted);
 }
 
 void modex_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg)
 {
     (void)self;
-    want(local_of(rank), key ? key : "", done, arg);
+    want((struct wanted){local_of(rank), .done = done, .arg = arg}, key ? key : "");
+}
+
+void modex_await_local(uint32_t local, const char *key, unsigned timeout, outcome_fn *done,
+                       void *arg)
+{
+    want((struct wanted){local, true, .timeout = timeout, .done = done, .arg = arg},
+         key ? key : "");
 }
 
 void modex_review(uint32_t local)
@@ -198,13 +206,15 @@ void modex_review(uint32_t local)
 void modex_bequeath(void *self, uint32_t local, bool all, outcome_fn *done, void *arg)
 {
     struct client *client = &server.clients[local];
+    const struct committed *committed = &client->for_remote;
+    bool carried = committed->data && committed->carried == g_bytes_get_size(committed->data);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
     (void)self;
-    if (client->commits == client->bequeathed || (!all && client->commits == client->carried)) {
+    if (client->commits == client->bequeathed || (carried && !all)) {
         done(arg, &(struct outcome){STATUS_NOT_FOUND, nothing, 0});
         return;
     }
     client->bequeathed = client->commits;
-    want(local, NULL, done, arg);
+    want((struct wanted){local, .done = done, .arg = arg}, NULL);
 }

@@ -4,9 +4,13 @@
 #include <string.h>
 
 enum {
-    COMMAND_SIZE = 2,
     OLD_COMMAND_SIZE = 5
-}; /* each value follows a count of one */
+};
+
+GBytes *buffer_finish(const pmix_data_buffer_t *buffer)
+{
+    return g_bytes_new_with_free_func(buffer->base_ptr, buffer->bytes_used, free, buffer->base_ptr);
+}
 
 pmix_data_buffer_t buffer_over(const void *bytes, size_t length)
 {
@@ -30,16 +34,12 @@ enum command peek_command(const char *body, size_t length, bool *old)
     return (uint8_t)body[(*old ? OLD_COMMAND_SIZE : COMMAND_SIZE) - 1];
 }
 
-pmix_status_t peek_status(const char *body, size_t length, size_t *used)
+pmix_status_t peek_status(const char *body, size_t length)
 {
     pmix_data_buffer_t buffer = buffer_over(body, length);
     pmix_status_t status;
 
-    if (!buffer_take(&buffer, &status, 1, PMIX_STATUS))
-        return PMIX_ERROR;
-    if (used)
-        *used = buffer.unpack_ptr - body;
-    return status;
+    return buffer_take(&buffer, &status, 1, PMIX_STATUS) ? status : PMIX_ERROR;
 }
 
 bool buffer_take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmix_data_type_t type)
@@ -78,21 +78,27 @@ static void peek_collective(pmix_data_buffer_t *buffer, enum collective_kind kin
     PMIX_DATA_ARRAY_DESTRUCT(&info);
 }
 
-static void peek_get(pmix_data_buffer_t *buffer, struct pending *pending)
+bool peek_get(const char *body, size_t length, struct get *get)
 {
-    g_autofree char *job = NULL, *key = NULL;
-    pmix_data_array_t info;
-    pmix_rank_t rank;
+    pmix_data_buffer_t buffer = buffer_over(body + COMMAND_SIZE, length - COMMAND_SIZE);
+    g_autofree char *job = NULL;
+    pmix_data_array_t array;
 
-    if (!buffer_take(buffer, &job, 1, PMIX_STRING) || g_strcmp0(job, server.step->name) != 0 ||
-        !buffer_take(buffer, &rank, 1, PMIX_PROC_RANK) || rank >= server.step->size ||
-        !buffer_take_array(buffer, &info, PMIX_INFO))
-        return;
-    if (buffer_take(buffer, &key, 1, PMIX_STRING) && key && g_str_has_prefix(key, "pmix."))
-        register_remote_rank(rank);
-    else if (!info.size)
-        pending->rank = rank;
-    PMIX_DATA_ARRAY_DESTRUCT(&info);
+    *get = (struct get){0};
+    if (!buffer_take(&buffer, &job, 1, PMIX_STRING) || g_strcmp0(job, server.step->name) != 0 ||
+        !buffer_take(&buffer, &get->rank, 1, PMIX_PROC_RANK))
+        return false;
+    if (!buffer_take_array(&buffer, &array, PMIX_INFO))
+        return true;
+    const pmix_info_t *info = array.array;
+    buffer_take(&buffer, &get->key, 1, PMIX_STRING);
+    get->timeout = info_number(info, array.size, PMIX_TIMEOUT);
+    get->immediate = info_flag(info, array.size, PMIX_IMMEDIATE);
+    get->refresh = info_flag(info, array.size, PMIX_GET_REFRESH_CACHE);
+    for (size_t i = 0; i < array.size; i++)
+        get->qualified |= info[i].flags & PMIX_INFO_QUALIFIER;
+    PMIX_DATA_ARRAY_DESTRUCT(&array);
+    return true;
 }
 
 static void register_paths(const pmix_info_t *item, struct cleanup cleanup)
@@ -133,9 +139,7 @@ void peek_request(const char *body, size_t length, struct pending *pending)
         return;
     pmix_data_buffer_t buffer = buffer_over(body + COMMAND_SIZE, length - COMMAND_SIZE);
 
-    if (pending->command == COMMAND_GET)
-        peek_get(&buffer, pending);
-    else if (pending->command == COMMAND_FENCE)
+    if (pending->command == COMMAND_FENCE)
         peek_collective(&buffer, COLLECTIVE_PMIX_FENCE, pending);
     else if (pending->command == COMMAND_CONNECT)
         peek_collective(&buffer, COLLECTIVE_CONNECT, pending);

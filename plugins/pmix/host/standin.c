@@ -4,7 +4,6 @@
 #include "plugins/pmix/host/line.h"
 
 #include "common/key.h"
-#include "common/stream.h"
 
 struct series {
     GBytes *request; /* the latest */
@@ -30,9 +29,7 @@ static void catch_up(void *key, void *value, void *arg)
         if (!line)
             return;
         for (; series->entered[i] < series->most; series->entered[i]++)
-            line_inject(line, 0, g_bytes_get_data(series->request, NULL),
-                        g_bytes_get_size(series->request));
-        stream_flush(line->library);
+            line_inject(line, series->request);
     }
 }
 

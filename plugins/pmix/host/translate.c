@@ -45,11 +45,6 @@ static bool skip_members(pmix_data_buffer_t *buffer)
     return true;
 }
 
-static GBytes *finish(const pmix_data_buffer_t *buffer)
-{
-    return g_bytes_new_with_free_func(buffer->base_ptr, buffer->bytes_used, free, buffer->base_ptr);
-}
-
 GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
                                   const char *body, size_t length)
 {
@@ -63,7 +58,7 @@ GBytes *translate_construct_reply(struct line *line, const struct pending *pendi
         return NULL;
     put(&out, &status, 1, PMIX_STATUS);
     if (status != PMIX_SUCCESS)
-        return finish(&out);
+        return buffer_finish(&out);
     if ((own == GENERATION_4 || skip_members(&in)) &&
         (own != GENERATION_6 || buffer_take(&in, &has_context, 1, PMIX_BOOL)) && has_context)
         buffer_take(&in, &context, 1, PMIX_SIZE);
@@ -75,7 +70,7 @@ GBytes *translate_construct_reply(struct line *line, const struct pending *pendi
     if (line->generation == GENERATION_6)
         put(&out, &(bool){true}, 1, PMIX_BOOL);
     put(&out, &context, 1, PMIX_SIZE);
-    return finish(&out);
+    return buffer_finish(&out);
 }
 
 GBytes *translate_destruct_request(struct line *line, const char *body, size_t length)
@@ -98,7 +93,7 @@ GBytes *translate_destruct_request(struct line *line, const char *body, size_t l
         put_members(&out, g_bytes_get_data(members, NULL),
                     g_bytes_get_size(members) / sizeof(pmix_proc_t));
     g_hash_table_remove(line->groups, name);
-    GByteArray *whole = g_bytes_unref_to_array(finish(&out));
+    GByteArray *whole = g_bytes_unref_to_array(buffer_finish(&out));
     g_byte_array_append(whole, (const guint8 *)in.unpack_ptr, in.pack_ptr - in.unpack_ptr);
     return g_byte_array_free_to_bytes(whole);
 }

@@ -1,0 +1,164 @@
+#include "plugins/pmix/host/data.h"
+
+#include "plugins/pmix/host/line.h"
+
+#include <string.h>
+
+/* In a fence's data: `length` bytes that follow the first `kept` of what earlier whole-step fences
+ * have carried for the rank. RANK_ALL marks libpmix's own. */
+struct record {
+    uint32_t rank, kept, length;
+};
+
+static GBytes **fenced;    /* by rank */
+static GHashTable *latest; /* rank -> GBytes that came some other way since */
+
+static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length)
+{
+    char *whole = g_malloc(kept + length);
+
+    if (kept)
+        memcpy(whole, g_bytes_get_data(old, NULL), kept);
+    if (length)
+        memcpy(whole + kept, bytes, length);
+    return g_bytes_new_take(whole, kept + length);
+}
+
+/* What the rank's earlier programs committed stays in front, where later values override it. */
+static void replace(struct committed *committed, uint64_t connection, const pmix_byte_object_t *all)
+{
+    g_autoptr(GBytes) old = committed->data;
+
+    if (committed->connection != connection)
+        committed->inherited = old ? g_bytes_get_size(old) : 0;
+    committed->connection = connection;
+    committed->data = splice(old, committed->inherited, all->bytes, all->size);
+    if (committed->carried > g_bytes_get_size(committed->data) ||
+        (committed->carried &&
+         memcmp(g_bytes_get_data(old, NULL), g_bytes_get_data(committed->data, NULL),
+                committed->carried) != 0))
+        committed->carried = 0;
+}
+
+bool data_commit(uint32_t local, uint64_t connection, char *body, size_t length)
+{
+    struct client *client = &server.clients[local];
+    pmix_data_buffer_t buffer = buffer_over(body, length);
+
+    while (buffer.unpack_ptr < buffer.pack_ptr) {
+        pmix_byte_object_t all;
+        pmix_scope_t scope;
+
+        if (!buffer_take(&buffer, &scope, 1, PMIX_SCOPE) || buffer.pack_ptr - buffer.unpack_ptr < 2)
+            return false;
+        /* libpmix has no public type for a buffer, which is a byte object with one byte more. */
+        buffer.unpack_ptr[1] = buffer.unpack_ptr[0];
+        buffer.unpack_ptr++;
+        if (!buffer_take(&buffer, &all, 1, PMIX_BYTE_OBJECT))
+            return false;
+        replace(scope == PMIX_LOCAL ? &client->for_local : &client->for_remote, connection, &all);
+        free(all.bytes);
+    }
+    return true;
+}
+
+static void add_record(GByteArray *records, uint32_t rank, GBytes *data, size_t kept)
+{
+    struct record record = {rank, kept, g_bytes_get_size(data) - kept};
+
+    g_byte_array_append(records, (const guint8 *)&record, sizeof record);
+    g_byte_array_append(records, (const guint8 *)g_bytes_get_data(data, NULL) + kept,
+                        record.length);
+}
+
+GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
+{
+    GByteArray *records = g_byte_array_new();
+
+    for (uint32_t i = 0; i < server.step->task_count; i++) {
+        struct committed *committed = &server.clients[i].for_remote;
+        size_t length = committed->data ? g_bytes_get_size(committed->data) : 0;
+        size_t kept = fence->member_count ? 0 : committed->carried;
+
+        if (length == kept || !collective_includes(fence, server.step->tasks[i].rank))
+            continue;
+        add_record(records, server.step->tasks[i].rank, committed->data, kept);
+        if (!fence->member_count)
+            committed->carried = length;
+    }
+    if (opaque)
+        add_record(records, RANK_ALL, opaque, 0);
+    return g_byte_array_free_to_bytes(records);
+}
+
+void data_fetched(uint32_t rank, GBytes *data)
+{
+    if (!latest)
+        latest = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+    g_hash_table_insert(latest, GUINT_TO_POINTER(rank), g_bytes_ref(data));
+}
+
+static void keep_fenced(const struct record *record, GBytes *part)
+{
+    if (!fenced)
+        fenced = g_new0(GBytes *, server.step->size);
+    g_autoptr(GBytes) old = g_steal_pointer(&fenced[record->rank]);
+
+    if (latest)
+        g_hash_table_remove(latest, GUINT_TO_POINTER(record->rank));
+    /* After a fence that timed out here there is a gap, and the data has to be fetched. */
+    if (!record->kept)
+        fenced[record->rank] = g_bytes_ref(part);
+    else if (old && g_bytes_get_size(old) == record->kept)
+        fenced[record->rank] =
+            splice(old, record->kept, g_bytes_get_data(part, NULL), record->length);
+}
+
+GBytes *data_absorb(GBytes *contributions, bool whole_step)
+{
+    GByteArray *opaque = g_byte_array_new();
+    struct record record;
+    size_t length;
+    const guint8 *bytes = g_bytes_get_data(contributions, &length);
+
+    for (size_t at = 0; length - at >= sizeof record; at += record.length) {
+        memcpy(&record, bytes + at, sizeof record);
+        at += sizeof record;
+        if (record.length > length - at)
+            break;
+        if (record.rank == RANK_ALL)
+            g_byte_array_append(opaque, bytes + at, record.length);
+        if (record.rank >= server.step->size)
+            continue;
+        g_autoptr(GBytes) part = g_bytes_new_from_bytes(contributions, at, record.length);
+        if (whole_step)
+            keep_fenced(&record, part);
+        else
+            data_fetched(record.rank, part);
+    }
+    return g_byte_array_free_to_bytes(opaque);
+}
+
+GBytes *data_of(uint32_t rank)
+{
+    uint32_t local = local_of(rank);
+
+    if (local != UINT32_MAX)
+        return server.clients[local].for_local.data;
+    GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : NULL;
+    return data || !fenced ? data : fenced[rank];
+}
+
+/* A key and its value are packed as the key alone would be, followed by the value. */
+bool data_has_key(GBytes *data, const char *key)
+{
+    pmix_data_buffer_t packed = {0};
+
+    if (!data || !g_bytes_get_size(data) || !key || !*key)
+        return data && g_bytes_get_size(data);
+    PMIx_Data_pack(NULL, &packed, (void *)&key, 1, PMIX_STRING);
+    bool found = memmem(g_bytes_get_data(data, NULL), g_bytes_get_size(data), packed.base_ptr,
+                        packed.bytes_used);
+    free(packed.base_ptr);
+    return found;
+}
