@@ -139,6 +139,11 @@ GBytes *fence_round_key(const struct fence_round *round)
     return round->key;
 }
 
+void *fence_round_first(const struct fence_round *round)
+{
+    return ((const struct party *)round->parties->pdata[0])->arg;
+}
+
 bool fence_round_has(const struct fence_round *round, uint64_t party)
 {
     return g_hash_table_contains(round->joined, &party);

@@ -45,6 +45,7 @@ void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
 void fence_recount(struct fence *fence);
 
 GBytes *fence_round_key(const struct fence_round *round);
+void *fence_round_first(const struct fence_round *round); /* the argument of the first to join */
 bool fence_round_has(const struct fence_round *round, uint64_t party);
 uint32_t fence_round_size(const struct fence_round *round);           /* how many have joined */
 const GPtrArray *fence_round_pieces(const struct fence_round *round); /* of GBytes */

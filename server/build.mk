@@ -69,6 +69,7 @@ server_pmix_la_SOURCES = \
 	plugins/pmix/host/line.c plugins/pmix/host/line.h \
 	plugins/pmix/host/modex.c \
 	plugins/pmix/host/peek.c \
+	plugins/pmix/host/fence.c \
 	plugins/pmix/host/get.c \
 	plugins/pmix/host/data.c plugins/pmix/host/data.h \
 	plugins/pmix/host/register.c \

@@ -72,12 +72,10 @@ static void answer_group(const struct operation *operation, const struct outcome
 static void answer_fence(const struct operation *operation, const struct outcome *outcome)
 {
     const struct upcall *upcall = operation->upcall;
-    GBytes *opaque = data_absorb(outcome->data, !operation->collective.member_count);
+    GBytes *opaque = data_absorb(outcome->data, &operation->collective);
     size_t length;
     const char *data = g_bytes_get_data(opaque, &length);
 
-    if (operation->collective.collects && !operation->foreign)
-        get_forget_habits();
     upcall->done.modex(status_to_pmix(outcome->status), length ? data : NULL, length,
                        upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref, opaque);
 }
@@ -106,9 +104,7 @@ static GBytes *contribution(const struct operation *operation)
 
     if (collective->kind == COLLECTIVE_GROUP_CONSTRUCT)
         return group_contribution(upcall->info, upcall->info_count, operation->foreign);
-    if (!collective->collects || operation->foreign || server.step->task_count == server.step->size)
-        return NULL;
-    return data_contribute(collective, server.has_old_clients ? upcall->data : NULL);
+    return operation->foreign ? NULL : data_contribute(collective, upcall->data);
 }
 
 /* A job that cannot be found is left for the collective itself to fail on. */

@@ -73,6 +73,8 @@ static void add_record(GByteArray *records, uint32_t rank, GBytes *data, size_t 
 
 GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
 {
+    if (!fence->collects || server.step->task_count == server.step->size)
+        return NULL;
     GByteArray *records = g_byte_array_new();
 
     for (uint32_t i = 0; i < server.step->task_count; i++) {
@@ -114,7 +116,7 @@ static void keep_fenced(const struct record *record, GBytes *part)
             splice(old, record->kept, g_bytes_get_data(part, NULL), record->length);
 }
 
-GBytes *data_absorb(GBytes *contributions, bool whole_step)
+GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
 {
     GByteArray *opaque = g_byte_array_new();
     struct record record;
@@ -131,11 +133,13 @@ GBytes *data_absorb(GBytes *contributions, bool whole_step)
         if (record.rank >= server.step->size)
             continue;
         g_autoptr(GBytes) part = g_bytes_new_from_bytes(contributions, at, record.length);
-        if (whole_step)
+        if (!fence->member_count)
             keep_fenced(&record, part);
         else
             data_fetched(record.rank, part);
     }
+    if (fence->collects)
+        get_forget_habits();
     return g_byte_array_free_to_bytes(opaque);
 }
 

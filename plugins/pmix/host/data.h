@@ -12,11 +12,12 @@
  * client, whose earlier commits this one repeats. Returns false if it is malformed. */
 bool data_commit(uint32_t local, uint64_t connection, char *body, size_t length);
 
-/* Returns this node's part of a fence. `opaque` is libpmix's own, for old clients, or NULL. */
+/* Returns this node's part of a fence, or NULL. `opaque` is libpmix's own, for old clients, or
+ * NULL. */
 GBytes *data_contribute(const struct collective *fence, GBytes *opaque);
 
 /* Keeps what a fence has brought, and returns a new reference to the parts that are for libpmix. */
-GBytes *data_absorb(GBytes *contributions, bool whole_step);
+GBytes *data_absorb(GBytes *contributions, const struct collective *fence);
 
 /* What the node has of a rank's data, for a reader on this node; NULL if nothing. */
 GBytes *data_of(uint32_t rank);

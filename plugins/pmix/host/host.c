@@ -215,6 +215,7 @@ static void ended(void *self, uint32_t local)
     (void)self;
     server.clients[local].ended = true;
     modex_review(local);
+    fence_review();
     standin_catch_up();
 }
 

@@ -7,18 +7,20 @@
  *   data.c          what ranks have committed
  *   get.c           a client's gets of that
  *   translate.c     groups, for a client whose libpmix differs from ours
- *   standin.c       fences on behalf of dead ranks
- *   collective.c    fence, connect and groups
+ *   standin.c       libpmix's collectives on behalf of dead ranks
+ *   fence.c         fences within the job
+ *   collective.c    collectives that libpmix counts: across jobs, groups, and old clients' fences
  *   group.c         the data that goes with a group
  *   modex.c         direct modex
  *   dynamic.c       names and spawn
  *   service.c       abort, log, queries and events
  *
- * libpmix does all that the standard asks of a server, but tells its host too little: not that one
+ * libpmix could do it all, but tells its host too little: not that one
  * rank waits in a fence, nor what it has committed or wants removed. And it miscounts for good once
- * a client has left without finalizing. So connections pass through the daemon, which watches the
- * messages and keeps libpmix's end open. It reads them with libpmix's own unpacker, and depends on
- * the order of a few fields, which libpmix keeps for the sake of older clients. */
+ * a client has left without finalizing. So connections pass through the daemon. It answers the
+ * three requests that every start is made of, which are commit, fence and get, and passes on the
+ * rest, and all of a client older than PMIx 4. It reads messages with libpmix's own unpacker, and
+ * depends on the order of a few fields, which libpmix keeps for the sake of older clients. */
 #ifndef WIREUP_PMIX_HOST_H
 #define WIREUP_PMIX_HOST_H
 

@@ -36,9 +36,32 @@ static void write_frame(struct stream *stream, uint32_t tag, GBytes *body)
     stream_flush(stream);
 }
 
+static size_t on_library_input(void *arg, char *bytes, size_t length);
+static void on_library_closed(void *arg, int error);
+
+/* Returns whether the line has its connection to libpmix. */
+static bool open_library(struct line *line)
+{
+    static const struct stream_ops ops = {on_library_input, on_library_closed};
+    int pair[2];
+
+    if (line->library)
+        return true;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+        complain(line->local, "cannot be connected to libpmix: the daemon has too many open files");
+        return false;
+    }
+    line->library = stream_create(server.host->loop, pair[0], 0, &ops, line);
+    stream_write(line->library, g_bytes_get_data(line->handshake, NULL),
+                 g_bytes_get_size(line->handshake));
+    server.gate->hand_over(pair[1]);
+    return true;
+}
+
 void line_inject(struct line *line, GBytes *body)
 {
-    write_frame(line->library, OWN_TAG, body);
+    if (open_library(line))
+        write_frame(line->library, OWN_TAG, body);
 }
 
 void line_reply(struct line *line, uint32_t tag, GBytes *body)
@@ -74,6 +97,39 @@ static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
     return length - sizeof *frame < frame->length ? 0 : sizeof *frame + frame->length;
 }
 
+/* Clients whose handshakes differ only in the rank get the same job data, so it is made once. */
+static struct {
+    const struct line *model;
+    GBytes *reply;
+    GQueue waiting; /* lines */
+} job_data;
+
+static void share_job_data(void)
+{
+    for (struct line *line; job_data.reply && (line = g_queue_pop_head(&job_data.waiting));)
+        if (line->client)
+            line_reply(line, line->waiting_tag, job_data.reply);
+}
+
+static bool take_job_data(struct line *line, uint32_t tag)
+{
+    const struct line *model = job_data.model;
+    size_t after = line->rank_offset + sizeof(uint32_t), length;
+    const char *bytes = g_bytes_get_data(line->handshake, &length);
+
+    if (!model)
+        job_data.model = line;
+    if (!model || length != g_bytes_get_size(model->handshake) ||
+        memcmp(bytes + after, (const char *)g_bytes_get_data(model->handshake, NULL) + after,
+               length - after) != 0)
+        return false;
+    line->waiting_tag = tag;
+    g_queue_remove(&job_data.waiting, line);
+    g_queue_push_tail(&job_data.waiting, line);
+    share_job_data();
+    return true;
+}
+
 /* From libpmix to the client. */
 
 /* Returns what to send in place of the reply, or NULL. */
@@ -81,6 +137,10 @@ static GBytes *note_answer(struct line *line, const struct pending *pending, con
                            size_t length)
 {
     server.clients[line->local].requests--;
+    if (pending->command == COMMAND_JOB_DATA && line == job_data.model && !job_data.reply) {
+        job_data.reply = g_bytes_new(body, length);
+        share_job_data();
+    }
     if (pending->command == COMMAND_COMMIT)
         count_commit(line);
     if (pending->waits && line->client)
@@ -148,7 +208,8 @@ static void finalize(struct line *line, uint32_t tag)
         server.host->finish(server.host, line->local, acknowledge_finalize, line);
 }
 
-static void note_request(struct line *line, const struct frame *frame, const char *body,
+/* Returns whether it is for libpmix. */
+static bool note_request(struct line *line, const struct frame *frame, const char *body,
                          enum command command)
 {
     struct client *client = &server.clients[line->local];
@@ -158,19 +219,22 @@ static void note_request(struct line *line, const struct frame *frame, const cha
     if (!line->old)
         peek_request(body, frame->length, pending);
 
+    if (pending->waits && command == COMMAND_FENCE && fence_enter(line, frame->tag, pending))
+        return false;
     if (pending->waits) {
         server.host->enter(server.host, line->local, &pending->collective);
         standin_note(line, pending, body, frame->length);
     }
 
     /* Not every message is answered. */
-    if (pending->waits || command == COMMAND_COMMIT || command == COMMAND_GET ||
-        command == COMMAND_FENCE || command == COMMAND_GROUP_CONSTRUCT ||
+    if (pending->waits || command == COMMAND_JOB_DATA || command == COMMAND_COMMIT ||
+        command == COMMAND_GET || command == COMMAND_FENCE || command == COMMAND_GROUP_CONSTRUCT ||
         command == COMMAND_LOOKUP || command == COMMAND_SPAWN)
         client->requests +=
             g_hash_table_insert(line->requests, GUINT_TO_POINTER(frame->tag), pending);
     else
         pending_destroy(pending);
+    return open_library(line);
 }
 
 /* Returns false for a request that is libpmix's to answer. */
@@ -185,6 +249,8 @@ static bool answer_here(struct line *line, const struct frame *frame, char *body
     }
     if (line->old)
         return false;
+    if (command == COMMAND_JOB_DATA)
+        return take_job_data(line, frame->tag);
     if (command == COMMAND_COMMIT) {
         if (!data_commit(line->local, line->connection, body + COMMAND_SIZE,
                          frame->length - COMMAND_SIZE))
@@ -219,9 +285,8 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
     enum command command = peek_command(body, frame.length, &line->old);
     server.has_old_clients |= line->old;
     server.clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
-    if (answer_here(line, &frame, body, command))
+    if (answer_here(line, &frame, body, command) || !note_request(line, &frame, body, command))
         return total;
-    note_request(line, &frame, body, command);
     g_autoptr(GBytes) changed = command == COMMAND_GROUP_DESTRUCT
                                     ? translate_destruct_request(line, body, frame.length)
                                     : NULL;
@@ -263,12 +328,8 @@ bool line_any_awaits(enum command command)
 
 static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_offset)
 {
-    static const struct stream_ops ops = {on_library_input, on_library_closed};
-    int pair[2];
-
-    if (server.clients[local].lines.length >= MOST_LINES ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
-        complain(local, "has more PMIx connections than the limit of 64, or than open files allow");
+    if (server.clients[local].lines.length >= MOST_LINES) {
+        complain(local, "has more than 64 PMIx connections, which is the limit");
         return NULL;
     }
     size_t length, version_offset = rank_offset + sizeof(uint32_t);
@@ -277,7 +338,7 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
     struct line *line = g_new(struct line, 1);
     *line = (struct line){
         .local = local,
-        .library = stream_create(server.host->loop, pair[0], 0, &ops, line),
+
         .handshake = g_bytes_ref(handshake),
         .rank_offset = rank_offset,
         .generation = translate_generation(version),
@@ -287,8 +348,7 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
         .gets = g_hash_table_new(NULL, NULL),
     };
     g_queue_push_tail(&server.clients[local].lines, line);
-    stream_write(line->library, bytes, length);
-    server.gate->hand_over(pair[1]);
+
     return line;
 }
 
@@ -373,4 +433,5 @@ void line_adopt(int fd)
     struct stream *stream = stream_create(server.host->loop, fd, STREAM_THROTTLE, &ops, NULL);
     server.strangers++;
     stream_redirect(stream, &ops, stream);
+    stream_drain(stream);
 }

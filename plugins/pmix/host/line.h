@@ -10,6 +10,7 @@ enum {
     COMMAND_SIZE = 2
 };
 enum command {
+    COMMAND_JOB_DATA = 0,
     COMMAND_COMMIT = 2,
     COMMAND_FENCE = 3,
     COMMAND_GET = 4,
@@ -22,6 +23,7 @@ enum command {
     COMMAND_GROUP_CONSTRUCT = 24,
     COMMAND_GROUP_DESTRUCT = 28,
     COMMAND_REFRESH = 33,
+    COMMAND_NONE = 255,
 };
 
 /* Clients count their tags up from 100, and libpmix its own from half the range. */
@@ -36,9 +38,10 @@ enum generation {
 /* A connection to libpmix for one local rank, which serves one client after another. */
 struct line {
     uint32_t local;
-    struct stream *client; /* NULL while there is none */
-    uint64_t connection;   /* numbers that client */
-    struct stream *library;
+    struct stream *client;  /* NULL while there is none */
+    uint64_t connection;    /* numbers that client */
+    struct stream *library; /* NULL until a request is for libpmix */
+    uint32_t waiting_tag;   /* of its request for the job data, which another line is fetching */
     GBytes *handshake;
     size_t rank_offset; /* in it */
     bool greeted, finalized;
@@ -100,6 +103,10 @@ GBytes *translate_destruct_request(struct line *line, const char *body, size_t l
 bool get_answer(struct line *line, uint32_t tag, const struct get *get);
 bool get_refresh(struct line *line, uint32_t tag, const struct get *get);
 void get_forget_habits(void); /* a fence has collected */
+
+/* fence.c. It takes over `pending`, unless it returns false for a fence that is libpmix's. */
+bool fence_enter(struct line *line, uint32_t tag, struct pending *pending);
+void fence_review(void); /* a rank has ended */
 
 /* standin.c */
 void standin_note(const struct line *line, const struct pending *pending, const char *body,

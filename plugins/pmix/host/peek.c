@@ -30,7 +30,7 @@ enum command peek_command(const char *body, size_t length, bool *old)
 {
     *old = length >= OLD_COMMAND_SIZE && !body[0];
     if (length < COMMAND_SIZE)
-        return 0;
+        return COMMAND_NONE;
     return (uint8_t)body[(*old ? OLD_COMMAND_SIZE : COMMAND_SIZE) - 1];
 }
 
