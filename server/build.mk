@@ -49,7 +49,9 @@ server_wireupd_SOURCES = \
 	server/stub.c
 server_wireupd_LDADD = server/liblink.la plugins/pmi/libserver.la plugins/liblaunch.la \
 	plugins/liballocation.la mapping/libmap.la common/libengine.la common/libcommon.la
-server_wireupd_LDFLAGS = $(AM_LDFLAGS) -Wl,--dynamic-list=$(top_srcdir)/plugins/pmix/port.list
+# Symbols are bound at the start, or each task that a starter forks would bind them for itself.
+server_wireupd_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now \
+	-Wl,--dynamic-list=$(top_srcdir)/plugins/pmix/port.list
 EXTRA_DIST += plugins/pmix/port.list
 
 # What wireupd loads when a task needs it.

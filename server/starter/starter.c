@@ -125,6 +125,12 @@ static int prepare(struct starter *starter, struct error *err)
         return -1;
     attach_promise_exits(&starter->channel);
     event_add(evsignal_new(starter->loop, SIGCHLD, on_child, starter), NULL);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        struct sigaction now;
+
+        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_DFL)
+            sigaddset(&starter->altered, number);
+    }
     return 0;
 }
 

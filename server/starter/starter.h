@@ -12,6 +12,7 @@
 #include "server/link.h"
 #include "server/starter/orders.h"
 
+#include <signal.h>
 #include <sys/resource.h>
 
 struct starter {
@@ -25,6 +26,7 @@ struct starter {
 
     struct handoff handoff;
     struct attach_channel channel;
+    sigset_t altered;    /* the signals that we catch or ignore */
     struct rlimit files; /* the user's own limit */
     int complaints[2];   /* a pipe on which a task says why it cannot run */
     pid_t *pids;         /* by local rank; 0 once reaped */

@@ -68,7 +68,8 @@ pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3]
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, SIG_DFL);
+        if (sigismember(&starter->altered, number))
+            signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
     for (int fd = 0; fd < 3; fd++)
         dup2(fds[fd], fd);
