@@ -41,3 +41,15 @@ hidden=(bwrap --dev-bind / / --tmpfs /tmp --tmpfs /dev/shm --tmpfs /run)
     try srun -N2 --ntasks-per-node=2 "${hidden[@]}" ompi5-pmix init exchange=2,100 finalize
     prints "0: exchanged among 4"
 }
+
+@test "the enroot hook passes on all that a task needs" {
+    # shellcheck disable=SC2016
+    inside='export ENROOT_ENVIRON=environ$SLURM_PROCID; rm -f "$ENROOT_ENVIRON"; "$0"
+        mapfile -t given <"$ENROOT_ENVIRON"
+        exec env -i PATH="$PATH" OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp "${given[@]}" "$@"'
+    hook=$PREFIX/share/wireup/50-wireup.sh
+    try srun -N2 bash -c "$inside" "$hook" pmi1 init exchange=1,100 finalize
+    prints "0: exchanged among 2"
+    try srun -N2 bash -c "$inside" "$hook" openmpi init world finalize
+    prints "0: world of 2"
+}

@@ -94,3 +94,10 @@ load helpers
     try srun -w n1 -n2 openmpi init world finalize
     prints "0: world of 2"
 }
+
+@test "scopes, overwritten keys, large values, overlapping fences and time-outs hold" {
+    # shellcheck disable=SC2046
+    compile pmix_data "$TOP/tests/cluster/clients/pmix_data.c" $(pkg-config --cflags --libs pmix)
+    try srun -N2 --ntasks-per-node=8 pmix_data
+    prints ok
+}
