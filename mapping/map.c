@@ -1,12 +1,13 @@
 #include "mapping/map.h"
 
+#include "mapping/hostlist.h"
 #include "mapping/layout.h"
 
 #include <string.h>
 
-/* Node names, argvs, ranks by node, ranks by program, CPU lists, each rank's list, pids. Text
+/* A host list, argvs, ranks by node, ranks by program, CPU lists, each rank's list, pids. Text
  * travels as bytes, since arguments need not be UTF-8. */
-#define MAP_PACKED "(aayaaay" LAYOUT_PACKED LAYOUT_PACKED "aayauau)"
+#define MAP_PACKED "(ayaaay" LAYOUT_PACKED LAYOUT_PACKED "aayauau)"
 
 struct map {
     GPtrArray *names;
@@ -243,9 +244,10 @@ GVariant *map_pack(const struct map *map)
     for (uint32_t app = 0; app < map_app_count(map); app++)
         g_variant_builder_add(&argvs, "^aay", map_app_argv(map, app));
 
-    GVariant *parts[] = {pack_strings(map->names),     g_variant_builder_end(&argvs),
-                         layout_pack(map->nodes),      layout_pack(map->apps),
-                         pack_strings(map->cpu_lists), pack_column(map->cpus),
+    g_autofree char *hosts = hostlist_fold((const char *const *)map->names->pdata, map->names->len);
+    GVariant *parts[] = {g_variant_new_bytestring(hosts), g_variant_builder_end(&argvs),
+                         layout_pack(map->nodes),         layout_pack(map->apps),
+                         pack_strings(map->cpu_lists),    pack_column(map->cpus),
                          pack_column(map->pids)};
     return g_variant_new_tuple(parts, G_N_ELEMENTS(parts));
 }
@@ -267,7 +269,7 @@ static bool unpack_column(const struct map *map, GArray *column, GVariant *packe
 /* Returns what is wrong, or NULL. */
 static const char *unpack_into(struct map *map, GVariant *packed)
 {
-    g_autofree const char **names = NULL;
+    const char *hosts;
     g_autofree const char **cpu_lists = NULL;
     g_autoptr(GVariant) argvs = NULL;
     g_autoptr(GVariant) nodes = NULL;
@@ -277,10 +279,13 @@ static const char *unpack_into(struct map *map, GVariant *packed)
 
     if (!g_variant_is_of_type(packed, G_VARIANT_TYPE(MAP_PACKED)))
         return "it has the wrong type";
-    g_variant_get(packed, "(^a&ay@aaay@" LAYOUT_PACKED "@" LAYOUT_PACKED "^a&ay@au@au)", &names,
+    g_variant_get(packed, "(^&ay@aaay@" LAYOUT_PACKED "@" LAYOUT_PACKED "^a&ay@au@au)", &hosts,
                   &argvs, &nodes, &apps, &cpu_lists, &cpus, &pids);
-    for (const char **name = names; *name; name++)
-        map_add_node(map, *name);
+    g_autoptr(GPtrArray) names = hostlist_expand(hosts, NULL);
+    if (!names)
+        return "its host list is malformed";
+    for (guint i = 0; i < names->len; i++)
+        map_add_node(map, names->pdata[i]);
     for (const char **list = cpu_lists; *list; list++)
         add_cpu_list(map, *list);
     for (size_t app = 0; app < g_variant_n_children(argvs); app++) {

@@ -23,7 +23,8 @@ void map_destroy(struct map *map);
 typedef struct map Map; /* for g_autoptr() */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Map, map_destroy)
 
-/* Each returns the new index. Node names may repeat. argv may be NULL if it is not known. */
+/* Each returns the new index. Node names may repeat, and must suit a host list. argv may be NULL if
+ * it is not known. */
 uint32_t map_add_node(struct map *map, const char *name);
 uint32_t map_add_app(struct map *map, char *const *argv);
 

@@ -120,7 +120,7 @@ START_TEST(a_damaged_map_is_refused)
 {
     g_autoptr(Map) model = empty_map(1, 1);
     g_autoptr(GVariant) good = serialized(model);
-    g_autofree char *text = g_strdup_printf("([b'n'], [[]], %s)", damaged[_i][0]);
+    g_autofree char *text = g_strdup_printf("(b'n', [[]], %s)", damaged[_i][0]);
     g_autoptr(GVariant) packed = g_variant_parse(_i ? g_variant_get_type(good) : NULL,
                                                  _i ? text : damaged[0][0], NULL, NULL, NULL);
     struct error err;
