@@ -92,6 +92,12 @@ static void hand_over(struct fence_round *round)
 void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
                 fence_answer_fn *answer, void *arg)
 {
+    fence_join_pieces(fence, key, party, &data, data != NULL, answer, arg);
+}
+
+void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes *const *pieces,
+                       size_t count, fence_answer_fn *answer, void *arg)
+{
     GQueue *queue = g_hash_table_lookup(fence->gathering, key);
     struct party *joiner = g_new(struct party, 1);
 
@@ -105,8 +111,9 @@ void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
     *joiner = (struct party){party, answer, arg};
     g_ptr_array_add(round->parties, joiner);
     g_hash_table_add(round->joined, joiner);
-    if (data && g_bytes_get_size(data))
-        g_ptr_array_add(round->pieces, g_bytes_ref(data));
+    for (size_t i = 0; i < count; i++)
+        if (g_bytes_get_size(pieces[i]))
+            g_ptr_array_add(round->pieces, g_bytes_ref(pieces[i]));
     if (!at)
         g_queue_push_tail(queue, round);
     /* Counting down is cheap, but the last word is the owner's. */
@@ -159,6 +166,11 @@ const GPtrArray *fence_round_pieces(const struct fence_round *round)
     return round->pieces;
 }
 
+uint64_t fence_round_party(const struct fence_round *round, uint32_t index)
+{
+    return ((const struct party *)round->parties->pdata[index])->id;
+}
+
 void fence_round_answer(struct fence_round *round, const struct fence_answer *answer)
 {
     const struct party *self = NULL;
@@ -178,34 +190,59 @@ void fence_round_answer(struct fence_round *round, const struct fence_answer *an
         round_destroy(round);
 }
 
-static GBytes *join_pieces(const GPtrArray *pieces)
+void fence_load_add(struct fence_load *load, GBytes *piece)
 {
-    size_t total = 0;
+    g_queue_push_tail(&load->pieces, g_bytes_ref(piece));
+    load->size += g_bytes_get_size(piece);
+}
 
-    if (pieces->len == 1)
-        return g_bytes_ref(pieces->pdata[0]);
-    for (guint i = 0; i < pieces->len; i++)
-        total += g_bytes_get_size(pieces->pdata[i]);
-    GByteArray *whole = g_byte_array_sized_new((guint)total);
-    for (guint i = 0; i < pieces->len; i++)
-        g_byte_array_append(whole, g_bytes_get_data(pieces->pdata[i], NULL),
-                            (guint)g_bytes_get_size(pieces->pdata[i]));
-    return g_byte_array_free_to_bytes(whole);
+/* Takes up to `most` bytes of the first piece, without copying them. */
+static GBytes *take_front(struct fence_load *load, size_t most)
+{
+    g_autoptr(GBytes) piece = g_queue_pop_head(&load->pieces);
+    size_t length = g_bytes_get_size(piece);
+
+    load->size -= MIN(length, most);
+    if (length <= most)
+        return g_steal_pointer(&piece);
+    g_queue_push_head(&load->pieces, g_bytes_new_from_bytes(piece, most, length - most));
+    return g_bytes_new_from_bytes(piece, 0, most);
+}
+
+GBytes *fence_load_cut(struct fence_load *load)
+{
+    guint length = (guint)MIN(load->size, FENCE_PART_SIZE);
+
+    if (load->pieces.head && g_bytes_get_size(load->pieces.head->data) >= length)
+        return take_front(load, length);
+    GByteArray *part = g_byte_array_sized_new(length);
+    while (part->len < length) {
+        g_autoptr(GBytes) piece = take_front(load, length - part->len);
+
+        g_byte_array_append(part, g_bytes_get_data(piece, NULL), (guint)g_bytes_get_size(piece));
+    }
+    return g_byte_array_free_to_bytes(part);
+}
+
+struct fence_load fence_round_unload(struct fence_round *round)
+{
+    struct fence_load load = {0};
+
+    for (guint i = 0; i < round->pieces->len; i++)
+        fence_load_add(&load, round->pieces->pdata[i]);
+    g_ptr_array_set_size(round->pieces, 0);
+    return load;
 }
 
 void fence_round_conclude(struct fence_round *round, uint64_t context)
 {
-    g_autoptr(GBytes) whole = join_pieces(round->pieces);
-    size_t remaining = g_bytes_get_size(whole), offset = 0;
+    struct fence_load load = fence_round_unload(round);
 
     do {
-        size_t length = MIN(remaining, FENCE_PART_SIZE);
-        g_autoptr(GBytes) part = g_bytes_new_from_bytes(whole, offset, length);
+        g_autoptr(GBytes) part = fence_load_cut(&load);
 
-        offset += length;
-        remaining -= length;
-        fence_round_answer(round, &(struct fence_answer){STATUS_OK, part, remaining, context});
-    } while (remaining);
+        fence_round_answer(round, &(struct fence_answer){STATUS_OK, part, load.size, context});
+    } while (load.size);
 }
 
 GBytes *fence_assemble(GByteArray **partial, const struct fence_answer *answer)

@@ -41,6 +41,10 @@ void fence_destroy(struct fence *fence);
 void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
                 fence_answer_fn *answer, void *arg);
 
+/* The same for a contribution in several pieces, which stay together. */
+void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes *const *pieces,
+                       size_t count, fence_answer_fn *answer, void *arg);
+
 /* Call it when parties have gone. */
 void fence_recount(struct fence *fence);
 
@@ -49,6 +53,19 @@ void *fence_round_first(const struct fence_round *round); /* the argument of the
 bool fence_round_has(const struct fence_round *round, uint64_t party);
 uint32_t fence_round_size(const struct fence_round *round);           /* how many have joined */
 const GPtrArray *fence_round_pieces(const struct fence_round *round); /* of GBytes */
+uint64_t fence_round_party(const struct fence_round *round, uint32_t index);
+
+/* Data on its way out, which is freed as it is cut into parts. All zeros is an empty one. */
+struct fence_load {
+    GQueue pieces;
+    uint64_t size;
+};
+
+void fence_load_add(struct fence_load *load, GBytes *piece);
+GBytes *fence_load_cut(struct fence_load *load); /* at most FENCE_PART_SIZE bytes; never NULL */
+
+/* Takes the contributions out of a full round. */
+struct fence_load fence_round_unload(struct fence_round *round);
 
 /* Answers with all the contributions, and frees the round. */
 void fence_round_conclude(struct fence_round *round, uint64_t context);

@@ -3,8 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kind, the tag, and for each job its name and its ranks; no ranks means all. */
+/* The kind, the tag, and for each job its name and its ranks; no ranks means all. Every member's
+ * node sends the key, so ranks are packed as runs. */
 #define KEY_TYPE "(yaya(ayau))"
+
+struct run {
+    uint32_t first, count, stride;
+};
 
 static int compare_numbers(const void *a, const void *b)
 {
@@ -35,6 +40,48 @@ static size_t take_job(const struct member *members, size_t count, GArray *ranks
     return used;
 }
 
+static GVariant *pack_ranks(const GArray *ranks)
+{
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
+
+    for (guint i = 0; i < ranks->len; i++) {
+        struct run *last = runs->len ? &g_array_index(runs, struct run, runs->len - 1) : NULL;
+        struct run run = {g_array_index(ranks, uint32_t, i), 1, 1};
+
+        if (last && last->count == 1)
+            last->stride = run.first - last->first;
+        if (last && run.first - g_array_index(ranks, uint32_t, i - 1) == last->stride)
+            last->count++;
+        else
+            g_array_append_val(runs, run);
+    }
+    return g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, runs->data,
+                                     runs->len * sizeof(struct run) / sizeof(uint32_t),
+                                     sizeof(uint32_t));
+}
+
+/* Whatever the runs are, the result rises and stays below `size`. */
+static void unpack_ranks(GArray *ranks, const struct run *run, size_t count, uint32_t size)
+{
+    for (; count; count--, run++) {
+        uint64_t rank = run->first;
+
+        for (uint32_t i = 0; i < run->count && rank < size; i++, rank += run->stride) {
+            if (ranks->len && rank <= g_array_index(ranks, uint32_t, ranks->len - 1))
+                return;
+            g_array_append_vals(ranks, &(uint32_t){(uint32_t)rank}, 1);
+        }
+    }
+}
+
+static bool is_sorted(const struct member *members, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare_members(&members[i - 1], &members[i]) > 0)
+            return false;
+    return true;
+}
+
 static void add_members(GVariantBuilder *jobs, const struct collective *collective, const char *job,
                         uint32_t size)
 {
@@ -43,16 +90,15 @@ static void add_members(GVariantBuilder *jobs, const struct collective *collecti
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     memcpy(members, collective->members, count * sizeof *members);
-    qsort(members, count, sizeof *members, compare_members);
+    if (!is_sorted(members, count))
+        qsort(members, count, sizeof *members, compare_members);
     for (size_t at = 0, used; at < count; at += used) {
         used = take_job(members + at, count - at, ranks);
         bool all = !ranks->len ||
                    (ranks->len == size && g_array_index(ranks, uint32_t, size - 1) == size - 1);
         if (used == count && all && strcmp(members->job, job) == 0)
             return;
-        g_variant_builder_add(jobs, "(^ay@au)", members[at].job,
-                              g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, ranks->data,
-                                                        ranks->len, sizeof(uint32_t)));
+        g_variant_builder_add(jobs, "(^ay@au)", members[at].job, pack_ranks(ranks));
     }
 }
 
@@ -117,14 +163,12 @@ GArray *key_ranks(GBytes *key, const char *job, uint32_t size)
         g_variant_get_child(jobs, i, "(^ay@au)", &name, &listed);
         if (strcmp(name, job) != 0)
             continue;
-        const uint32_t *ranks = g_variant_get_fixed_array(listed, &count, sizeof *ranks);
+        const struct run *runs = g_variant_get_fixed_array(listed, &count, sizeof(uint32_t));
         if (!count) {
             g_array_unref(result);
             return NULL;
         }
-        for (size_t r = 0; r < count; r++)
-            if (ranks[r] < size)
-                g_array_append_val(result, ranks[r]);
+        unpack_ranks(result, runs, count * sizeof(uint32_t) / sizeof *runs, size);
     }
     return result;
 }

@@ -22,6 +22,8 @@ struct stream {
     struct event *readable, *writable;
     GByteArray *kept; /* input that has been offered but not used; NULL if there is none */
     struct evbuffer *output;
+    void (*progress)(void *arg);
+    void *progress_arg;
     pid_t sender;
     bool throttled, ended, busy, doomed;
 };
@@ -103,8 +105,20 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
 
 static void on_writable(evutil_socket_t fd, short what, void *arg)
 {
+    struct stream *stream = arg;
+    void (*progress)(void *) = stream->progress;
+
     (void)fd, (void)what;
-    stream_flush(arg);
+    stream->progress = NULL;
+    stream_flush(stream);
+    if (progress)
+        progress(stream->progress_arg);
+}
+
+void stream_await_progress(struct stream *stream, void (*progress)(void *arg), void *arg)
+{
+    stream->progress = progress;
+    stream->progress_arg = arg;
 }
 
 struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,

@@ -46,6 +46,9 @@ void stream_flush(struct stream *stream);
 /* How much output the kernel has not yet taken. */
 size_t stream_backlog(const struct stream *stream);
 
+/* Calls back once, from the loop, when the kernel has taken more of a backlog. */
+void stream_await_progress(struct stream *stream, void (*progress)(void *arg), void *arg);
+
 int stream_fd(const struct stream *stream);
 pid_t stream_sender(const struct stream *stream);
 

@@ -46,6 +46,9 @@ struct collective {
     size_t member_count; /* 0 for the whole step */
     bool collects;       /* it is meant to carry data, even if this node has none */
     unsigned timeout;    /* in seconds; 0 for none */
+    /* If set, it takes a long result in parts as they arrive, cut anywhere, with the argument of
+     * the outcome, which then holds only the last. */
+    void (*take_part)(void *arg, GBytes *part);
 };
 
 /* Who can see a published name, and how long it lasts. */

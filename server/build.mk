@@ -11,6 +11,17 @@ server_liblink_la_SOURCES = \
 	server/spawned.c server/spawned.h \
 	server/starter/orders.c server/starter/orders.h
 
+coordinator_sources = \
+	server/coordinator/birth.c \
+	server/coordinator/coordinator.c server/coordinator/coordinator.h \
+	server/coordinator/exchange.c \
+	server/coordinator/judge.c \
+	server/coordinator/outside.c \
+	server/coordinator/plan.c \
+	server/coordinator/spawn.c \
+	server/coordinator/survey.c \
+	server/coordinator/verdict.c
+
 pkglibexec_PROGRAMS += server/wireupd
 server_wireupd_SOURCES = \
 	plugins/pmix/gate.c plugins/pmix/gate.h \
@@ -21,15 +32,7 @@ server_wireupd_SOURCES = \
 	server/broker/slots.c \
 	server/broker/ties.c \
 	server/child.c server/child.h \
-	server/coordinator/birth.c \
-	server/coordinator/coordinator.c server/coordinator/coordinator.h \
-	server/coordinator/exchange.c \
-	server/coordinator/judge.c \
-	server/coordinator/outside.c \
-	server/coordinator/plan.c \
-	server/coordinator/spawn.c \
-	server/coordinator/survey.c \
-	server/coordinator/verdict.c \
+	$(coordinator_sources) \
 	server/main.c \
 	server/node/attach.c \
 	server/node/collect.c \
@@ -39,7 +42,9 @@ server_wireupd_SOURCES = \
 	server/node/placement.c \
 	server/node/services.c \
 	server/node/signals.c \
+	server/node/spread.c \
 	server/node/tasks.c server/node/tasks.h \
+	server/node/tree.c \
 	server/node/waits.c \
 	server/roles.h \
 	server/say.c \

@@ -285,6 +285,20 @@ bool link_is_flushed(const struct link *link)
     return link && link->stream && !link->dialling && !stream_backlog(link->stream);
 }
 
+bool link_is_behind(struct link *link, size_t limit, void (*retry)(void *arg), void *arg)
+{
+    if (!link->stream || stream_backlog(link->stream) <= limit)
+        return false;
+    stream_await_progress(link->stream, retry, arg);
+    return true;
+}
+
+void link_set_paused(struct link *link, bool paused)
+{
+    if (link && link->stream)
+        (paused ? stream_pause : stream_resume)(link->stream);
+}
+
 char *link_address(const struct link *link)
 {
     struct sockaddr_storage address;
@@ -333,6 +347,11 @@ static void emit(struct link *link, const struct message *message, GBytes *const
 void link_send(struct link *link, enum message_type type, GVariant *args)
 {
     emit(link, &(struct message){.type = type, .args = args}, NULL, 0);
+}
+
+void link_send_data(struct link *link, enum message_type type, GBytes *data)
+{
+    emit(link, &(struct message){.type = type}, &data, 1);
 }
 
 void link_call(struct link *link, enum message_type type, GVariant *args, const GPtrArray *data,

@@ -45,6 +45,13 @@ void link_redirect(struct link *link, const struct link_ops *ops, void *arg);
 bool link_is_closed(const struct link *link);
 bool link_is_flushed(const struct link *link); /* up, with all output in the kernel's hands */
 
+/* Whether more than `limit` bytes of output wait for the kernel. If so, `retry` is called when that
+ * may have changed, unless the link closes first. */
+bool link_is_behind(struct link *link, size_t limit, void (*retry)(void *arg), void *arg);
+
+/* While a link is paused, what the other end sends stays in the network. */
+void link_set_paused(struct link *link, bool paused);
+
 /* The other end's numeric address; free it with g_free(). */
 char *link_address(const struct link *link);
 
@@ -53,6 +60,7 @@ char *link_address(const struct link *link);
 void link_set_urgent(struct link *link, bool urgent);
 
 void link_send(struct link *link, enum message_type type, GVariant *args);
+void link_send_data(struct link *link, enum message_type type, GBytes *data);
 
 /* `reply` runs for each part of the answer, never with NULL args or data. `link` may be NULL, and
  * then the call fails at once. `data` is an array of GBytes, or NULL. */

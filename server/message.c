@@ -37,6 +37,7 @@ static const struct {
     [MESSAGE_READY] = {"u"},
     [MESSAGE_OUTPUT] = {"(uy)"},
     [MESSAGE_ENDED] = {"(ui)"},
+    [MESSAGE_SPREAD] = {"(tau)", "au"},
 };
 
 /* All nodes of a job share a byte order: the greeting's magic number checks that. */
@@ -90,6 +91,11 @@ GVariant *message_args(enum message_type type, bool reply, GBytes *raw_args)
 GVariant *variant_strings(char *const *strings)
 {
     return g_variant_new_bytestring_array((const char *const *)strings, strings ? -1 : 0);
+}
+
+GVariant *variant_numbers(const uint32_t *numbers, size_t count)
+{
+    return g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, numbers, count, sizeof *numbers);
 }
 
 GVariant *variant_key(GBytes *key)

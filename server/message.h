@@ -54,6 +54,10 @@ enum message_type {
     MESSAGE_INPUT,  /* data, empty at the end -> */
     MESSAGE_ENDED,  /* the rank that ended worst, its wait status -> */
 
+    /* To a node. */
+    MESSAGE_PIECE,  /* data that comes before that of the link's next MESSAGE_COLLECT */
+    MESSAGE_SPREAD, /* context, [node to pass it on to]; a collective's result -> [node missed] */
+
     MESSAGE_TYPES
 };
 
@@ -121,6 +125,7 @@ GVariant *message_args(enum message_type type, bool reply, GBytes *raw_args);
 
 /* Conveniences for building and reading arguments. */
 GVariant *variant_strings(char *const *strings); /* NULL is none */
+GVariant *variant_numbers(const uint32_t *numbers, size_t count);
 GVariant *variant_key(GBytes *key);
 GVariant *variant_names(const struct name *names, size_t count);
 void variant_read_names(GVariant *list, struct name *names); /* they point into a received list */

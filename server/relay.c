@@ -26,14 +26,6 @@ void relay_reply(void *request, const struct fence_answer *answer)
                                                   .data = answer->data});
 }
 
-void relay_join(struct fence *fence, uint64_t party, struct link *link,
-                const struct message *collect)
-{
-    g_autoptr(GBytes) key = relay_key(collect);
-
-    fence_join(fence, key, party, collect->data, relay_reply, request_create(link, collect));
-}
-
 bool relay_collects(const struct message *collect)
 {
     gboolean collects;

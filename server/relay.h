@@ -10,10 +10,6 @@ GBytes *relay_key(const struct message *collect); /* a new reference */
 bool relay_collects(const struct message *collect);
 struct fence_answer relay_answer(const struct message *reply);
 
-/* Adds the sender of a MESSAGE_COLLECT to a round, and sends it the answer. */
-void relay_join(struct fence *fence, uint64_t party, struct link *link,
-                const struct message *collect);
-
 /* A fence_answer_fn whose argument is a struct request. */
 void relay_reply(void *request, const struct fence_answer *answer);
 

@@ -31,6 +31,9 @@ struct round {
     bool collecting;
     GBytes *kept; /* the news of a confined round, which need not travel */
     uint64_t mark;
+    GByteArray *rest; /* of the last part of the result */
+    bool failed;
+    struct error err;
 };
 
 void pmi_free_round(void *data)
@@ -43,6 +46,7 @@ void pmi_free_round(void *data)
     g_free(round->seats);
     if (round->kept)
         g_bytes_unref(round->kept);
+    g_clear_pointer(&round->rest, g_byte_array_unref);
     g_free(round);
 }
 
@@ -64,6 +68,14 @@ static void close_round(struct round *round, const char *reason)
     pmi_free_round(round);
 }
 
+static void take_part(void *arg, GBytes *part)
+{
+    struct round *round = arg;
+
+    if (!round->failed)
+        round->failed = kvs_merge_part(round->engine->kvs, &round->rest, part, &round->err) < 0;
+}
+
 static void barrier_done(void *arg, const struct outcome *outcome)
 {
     struct round *round = arg;
@@ -72,8 +84,10 @@ static void barrier_done(void *arg, const struct outcome *outcome)
 
     if (outcome->status != STATUS_OK) {
         close_round(round, pmi_status_text(outcome->status));
-    } else if (kvs_merge(engine->kvs, round->kept ? round->kept : outcome->data, &err) < 0) {
-        errorf(&err, "a PMI fence failed on %s: %s", engine->step->hostname, err.text);
+    } else if (round->failed ||
+               kvs_merge(engine->kvs, &round->rest, round->kept ? round->kept : outcome->data,
+                         &round->err) < 0) {
+        errorf(&err, "a PMI fence failed on %s: %s", engine->step->hostname, round->err.text);
         engine->host->say(engine->host, err.text);
         close_round(round, err.text);
     } else {
@@ -188,6 +202,7 @@ static void collect(struct round *round)
 
     collective.tag = tag;
     collective.members = members;
+    collective.take_part = ring ? NULL : take_part;
     round->collecting = true;
     if (round->confined)
         round->kept = g_steal_pointer(&news);

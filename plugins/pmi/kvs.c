@@ -111,17 +111,40 @@ static bool supersedes(const struct store_entry *entry, const struct store_entry
                                       : strcmp(entry->value, old->value) > 0;
 }
 
-int kvs_merge(struct kvs *kvs, GBytes *news, struct error *err)
+static int merge_records(struct kvs *kvs, struct records *records, struct error *err)
 {
-    struct records records = records_of(news);
     struct store_entry entry, old;
 
-    while (record_next(&records, &entry.stamp, &entry.key, &entry.value)) {
+    while (record_next(records, &entry.stamp, &entry.key, &entry.value)) {
         kvs->clock = MAX(kvs->clock, entry.stamp);
         if (*entry.key && (!store_get(kvs->store, entry.key, &old) || supersedes(&entry, &old)) &&
             store_put(kvs->store, &entry, err) < 0)
             return -1;
     }
+    return 0;
+}
+
+int kvs_merge_part(struct kvs *kvs, GByteArray **rest, GBytes *part, struct error *err)
+{
+    struct records records = records_of(part);
+    g_autoptr(GByteArray) joined = g_steal_pointer(rest);
+
+    if (joined) {
+        g_byte_array_append(joined, (const guint8 *)records.at, (guint)records.left);
+        records = (struct records){(const char *)joined->data, joined->len};
+    }
+    if (merge_records(kvs, &records, err) < 0)
+        return -1;
+    if (records.left)
+        *rest = g_byte_array_append(g_byte_array_new(), (const guint8 *)records.at,
+                                    (guint)records.left);
+    return 0;
+}
+
+int kvs_merge(struct kvs *kvs, GByteArray **rest, GBytes *news, struct error *err)
+{
+    if (kvs_merge_part(kvs, rest, news, err) < 0)
+        return -1;
     kvs->settled = kvs->clock;
-    return records.left ? errorf(err, "the data from another node is cut short") : 0;
+    return *rest ? errorf(err, "the data from another node is cut short") : 0;
 }

@@ -30,6 +30,8 @@ const char *kvs_get(struct kvs *kvs, const char *key);
 GBytes *kvs_news(struct kvs *kvs, const char *group, uint64_t *mark);
 void kvs_delivered(struct kvs *kvs, const char *group, uint64_t mark);
 /* Takes in the news of any number of nodes, joined. */
-int kvs_merge(struct kvs *kvs, GBytes *news, struct error *err);
+int kvs_merge(struct kvs *kvs, GByteArray **rest, GBytes *news, struct error *err);
+/* Takes a part that comes before those. *rest, at first NULL, holds a put that is cut in two. */
+int kvs_merge_part(struct kvs *kvs, GByteArray **rest, GBytes *part, struct error *err);
 
 #endif

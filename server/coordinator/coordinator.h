@@ -37,6 +37,7 @@ struct site {
     uint32_t ended;       /* of its ranks */
     uint32_t tree_rounds; /* as last reported with a fate */
     uint32_t answers;     /* to its collectives */
+    uint64_t has_result;  /* the context of one that other nodes have brought it */
     GVariant *waits;      /* its last MESSAGE_WAITING, or NULL */
     bool in_doubt;        /* it is being asked whether it still waits */
 };

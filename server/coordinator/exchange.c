@@ -1,15 +1,23 @@
 #include "server/coordinator/coordinator.h"
 
+#include "common/base/handoff.h"
 #include "common/key.h"
 #include "server/relay.h"
 
 #include <string.h>
+
+enum {
+    RECOUNT_MILLISECONDS = 20,
+    SPREAD_ABOVE = 1024 * 1024, /* bytes that it saves, which must be worth new connections */
+    SPREAD_MILLISECONDS = 5000, /* and one more for each KiB */
+};
 
 struct exchange {
     struct fence *fence;
     GHashTable *legacy;     /* "RANK PROTOCOL" -> GBytes */
     GHashTable *collecting; /* keys of rounds with other steps that are meant to carry data */
     uint64_t last_context;
+    struct timer *recount;
 };
 
 struct party {
@@ -64,6 +72,66 @@ static void on_broker(void *arg, struct link *broker)
               fence_round_pieces(errand->round), on_broker_reply, errand->round);
 }
 
+/* A long result goes to one node, and from there to the others. They keep it until their calls are
+ * answered, and the answer carries it only to those that it has missed. */
+struct spread {
+    struct coordinator *coordinator;
+    struct fence_round *round; /* NULL once it is answered */
+    uint64_t context;
+    struct timer *deadline;
+};
+
+static void end_spread(void *arg)
+{
+    struct spread *spread = arg;
+
+    g_clear_pointer(&spread->deadline, timer_free);
+    if (spread->round)
+        fence_round_conclude(g_steal_pointer(&spread->round), spread->context);
+}
+
+static void on_spread(void *arg, const struct message *reply)
+{
+    g_autofree struct spread *spread = arg;
+    const struct coordinator *coordinator = spread->coordinator;
+    size_t count;
+    const uint32_t *missed = g_variant_get_fixed_array(reply->args, &count, sizeof *missed);
+
+    if (spread->round && reply->status == STATUS_OK) {
+        for (uint32_t i = 0; i < fence_round_size(spread->round); i++)
+            coordinator->sites[fence_round_party(spread->round, i)].has_result = spread->context;
+        for (size_t i = 0; i < count; i++)
+            if (missed[i] < coordinator->site_count)
+                coordinator->sites[missed[i]].has_result = 0;
+    }
+    end_spread(spread);
+}
+
+static void conclude(struct coordinator *coordinator, struct fence_round *round)
+{
+    const GPtrArray *pieces = fence_round_pieces(round);
+    uint32_t fanout = setting_number(handoff_setting(SETTING_FANOUT)), count = 0;
+    g_autofree uint32_t *nodes = g_new(uint32_t, fence_round_size(round));
+    uint64_t size = 0, context = ++coordinator->exchange->last_context;
+
+    for (guint i = 0; i < pieces->len; i++)
+        size += g_bytes_get_size(pieces->pdata[i]);
+    for (uint32_t i = 0; size && i < coordinator->site_count; i++)
+        if (fence_round_has(round, i) && !coordinator->sites[i].lost)
+            nodes[count++] = i;
+    if (count <= fanout || (count - fanout) * size <= SPREAD_ABOVE || size > MESSAGE_MOST_DATA) {
+        fence_round_conclude(round, context);
+        return;
+    }
+    struct spread *spread = g_new(struct spread, 1);
+    *spread = (struct spread){coordinator, round, context,
+                              timer_new(coordinator->loop, end_spread, spread)};
+    timer_start(spread->deadline, SPREAD_MILLISECONDS + size / 1024);
+    link_call(coordinator->sites[*nodes].link, MESSAGE_SPREAD,
+              g_variant_new("(t@au)", context, variant_numbers(nodes + 1, count - 1)), pieces,
+              on_spread, spread);
+}
+
 static void on_full(void *arg, struct fence_round *round)
 {
     struct coordinator *coordinator = arg;
@@ -71,12 +139,19 @@ static void on_full(void *arg, struct fence_round *round)
     bool collects = g_hash_table_remove(coordinator->exchange->collecting, fence_round_key(round));
 
     if (g_strv_length(jobs) < 2) {
-        fence_round_conclude(round, ++coordinator->exchange->last_context);
+        conclude(coordinator, round);
         return;
     }
     struct errand *errand = g_new(struct errand, 1);
     *errand = (struct errand){round, collects};
     outside_reach(coordinator, on_broker, errand);
+}
+
+static void recount(void *arg)
+{
+    const struct exchange *exchange = arg;
+
+    fence_recount(exchange->fence);
 }
 
 struct exchange *exchange_create(struct coordinator *coordinator)
@@ -88,7 +163,7 @@ struct exchange *exchange_create(struct coordinator *coordinator)
         fence_create(&ops, coordinator),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
-        fence_first_context(coordinator->name)};
+        fence_first_context(coordinator->name), timer_new(coordinator->loop, recount, exchange)};
     return exchange;
 }
 
@@ -96,7 +171,10 @@ static void answer_site(void *arg, const struct fence_answer *answer)
 {
     struct party *party = arg;
 
-    relay_reply(party->request, answer);
+    if (!answer->context || answer->context != party->site->has_result)
+        relay_reply(party->request, answer);
+    else if (!answer->remaining)
+        request_reply(party->request, STATUS_OK, g_variant_new_uint64(answer->context), NULL);
     if (answer->remaining)
         return;
     party->site->answers++;
@@ -115,9 +193,11 @@ void exchange_collect(struct site *site, const struct message *message)
     fence_join(exchange->fence, key, site->index, message->data, answer_site, party);
 }
 
+/* Counting visits every node, so it is not done for each that reports. */
 void exchange_recount(struct coordinator *coordinator)
 {
-    fence_recount(coordinator->exchange->fence);
+    if (!timer_running(coordinator->exchange->recount))
+        timer_start(coordinator->exchange->recount, RECOUNT_MILLISECONDS);
 }
 
 static char *legacy_name(const char *protocol, uint32_t rank)

@@ -282,6 +282,9 @@ static void on_confirmation(void *arg, const struct message *reply)
 static void review(void *arg)
 {
     struct coordinator *coordinator = arg;
+    /* Most sites make the same report, and the search for an absentee is long. */
+    g_autoptr(GHashTable) cleared =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     GHashTableIter sites;
     void *member;
 
@@ -293,6 +296,9 @@ static void review(void *arg)
         GVariant *listed;
 
         g_variant_get(site->waits, "(uuaay)", &tree_rounds, &other_rounds, &keys);
+        if (site->in_doubt || other_rounds != site->answers ||
+            !g_hash_table_add(cleared, g_variant_get_data_as_bytes(site->waits)))
+            continue;
         while (g_variant_iter_loop(keys, "@ay", &listed)) {
             g_autoptr(GBytes) key = g_variant_get_data_as_bytes(listed);
 
@@ -300,6 +306,8 @@ static void review(void *arg)
                 continue;
             struct doubt *doubt = g_new(struct doubt, 1);
             *doubt = (struct doubt){site, g_bytes_ref(key)};
+            g_autoptr(GBytes) report = g_variant_get_data_as_bytes(site->waits);
+            g_hash_table_remove(cleared, report);
             site->in_doubt = true;
             link_call(site->link, MESSAGE_SURVEY, listed, NULL, on_confirmation, doubt);
         }

@@ -101,6 +101,8 @@ static void on_order(void *arg, struct link *link, const struct message *message
     } else if (message->type == MESSAGE_SURVEY) {
         g_autoptr(GBytes) key = g_variant_get_data_as_bytes(message->args);
         request_reply(request_create(link, message), STATUS_OK, tasks_survey(node, key), NULL);
+    } else if (message->type == MESSAGE_SPREAD) {
+        spread_receive(node, link, message);
     } else if (message->type == MESSAGE_DEAD) {
         tasks_announce_death(node, g_variant_get_uint32(message->args));
     }
@@ -305,7 +307,9 @@ int node_main(struct event_base *loop)
     if (*handoff_get(HANDOFF_TROUBLE))
         node.cut_off = g_strdup(handoff_get(HANDOFF_TROUBLE));
     node.files = files_create(handoff_setting(SETTING_TMPDIR));
-    node.collects = collects_create(&node);
+    node.collects = collects_create();
+    node.tree = tree_create(&node);
+    node.spreads = spreads_create();
     node.waits = waits_create(&node);
     node.peers = peers_create();
     if (create_protocols(&node, &err) < 0) {

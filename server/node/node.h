@@ -5,6 +5,8 @@
  *   placement.c  the tasks' CPUs, if a policy or a report is asked for
  *   tasks.c      each task's socket, and what becomes of each rank
  *   collect.c    collectives, up the tree or to the coordinator
+ *   tree.c       the tree
+ *   spread.c     long results of the coordinator's collectives, from node to node
  *   waits.c      who is waiting for whom, and for how long
  *   peers.c      links to other nodes
  *   fetch.c      one rank's data from another node
@@ -14,6 +16,7 @@
 #ifndef WIREUP_NODE_H
 #define WIREUP_NODE_H
 
+#include "common/fence.h"
 #include "common/loop.h"
 #include "common/module.h"
 #include "common/protocol.h"
@@ -49,6 +52,8 @@ struct node {
 
     struct tasks *tasks;
     struct collects *collects;
+    struct tree *tree;
+    struct spreads *spreads;
     struct waits *waits;
     struct peers *peers;
     struct files *files;
@@ -93,13 +98,24 @@ void tasks_vanish(struct host *host, uint32_t local);
 void tasks_abort(struct host *host, uint32_t local, int code, const char *message);
 
 /* collect.c */
-struct collects *collects_create(struct node *node);
+struct collects *collects_create(void);
 GBytes *collect_key(struct node *node, const struct collective *collective); /* a new reference */
-void collect_prepare(struct node *node);
-uint32_t collect_parent(const struct node *node); /* no node at all for the root */
 void collect_begin(struct host *host, const struct collective *collective, GBytes *data,
                    outcome_fn *done, void *arg);
-void collect_from_child(struct node *node, struct link *link, const struct message *message);
+
+/* tree.c */
+struct tree *tree_create(struct node *node);
+void tree_prepare(struct node *node);
+uint32_t tree_parent(const struct node *node); /* no node at all for the root */
+void tree_join(struct node *node, GBytes *key, GBytes *data, fence_answer_fn *answer, void *arg);
+void tree_receive(struct node *node, struct link *child, const struct message *message);
+bool tree_forget(struct node *node, struct link *link); /* returns whether it was a child's */
+
+/* spread.c */
+struct spreads *spreads_create(void);
+void spread_expect(struct node *node); /* a collective has gone to the coordinator */
+void spread_receive(struct node *node, struct link *link, const struct message *message);
+GBytes *spread_claim(struct node *node, uint64_t context); /* it is over: its result, or NULL */
 
 /* waits.c */
 struct waits *waits_create(struct node *node);

@@ -8,8 +8,7 @@
 
 struct peers {
     struct door *door;
-    GHashTable *others;   /* node -> struct peer, for those that this node has called */
-    GHashTable *children; /* links that have brought a contribution */
+    GHashTable *others; /* node -> struct peer, for those that this node has called */
     bool lost_tree;
 };
 
@@ -31,7 +30,6 @@ struct peers *peers_create(void)
     struct peers *peers = g_new0(struct peers, 1);
 
     peers->others = g_hash_table_new(NULL, NULL);
-    peers->children = g_hash_table_new(NULL, NULL);
     return peers;
 }
 
@@ -39,20 +37,20 @@ static void on_message(void *arg, struct link *link, const struct message *messa
 {
     struct node *node = arg;
 
-    if (message->type == MESSAGE_FETCH) {
+    if (message->type == MESSAGE_FETCH)
         fetch_serve(node, link, message);
-    } else if (message->type == MESSAGE_COLLECT) {
-        g_hash_table_add(node->peers->children, link);
-        collect_from_child(node, link, message);
-    }
+    else if (message->type == MESSAGE_COLLECT || message->type == MESSAGE_PIECE)
+        tree_receive(node, link, message);
+    else if (message->type == MESSAGE_SPREAD)
+        spread_receive(node, link, message);
 }
 
 static void on_caller_closed(void *arg, struct link *link, enum link_end end, const char *reason)
 {
-    const struct node *node = arg;
+    struct node *node = arg;
 
     (void)end, (void)reason;
-    node->peers->lost_tree |= g_hash_table_remove(node->peers->children, link);
+    node->peers->lost_tree |= tree_forget(node, link);
 }
 
 void peers_listen(struct node *node)
@@ -79,7 +77,7 @@ static void on_callee_closed(void *arg, struct link *link, enum link_end end, co
     struct node *node = peer->node;
 
     (void)link;
-    node->peers->lost_tree |= peer->index == collect_parent(node);
+    node->peers->lost_tree |= peer->index == tree_parent(node);
     if (end != LINK_CLOSED)
         peer->trouble =
             g_strdup_printf("%s cannot reach %s at %s: %s", node->step.hostname,
@@ -154,7 +152,7 @@ bool peers_lost_tree(const struct node *node)
 void peers_set_urgent(struct node *node, bool urgent)
 {
     const struct peer *parent =
-        g_hash_table_lookup(node->peers->others, GUINT_TO_POINTER(collect_parent(node)));
+        g_hash_table_lookup(node->peers->others, GUINT_TO_POINTER(tree_parent(node)));
 
     link_set_urgent(node->coordinator, urgent);
     if (parent)

@@ -226,7 +226,7 @@ bool tasks_begin(struct host *host, uint32_t index, enum dialect dialect)
         watch_program(local);
     if (first)
         count_begun(node);
-    collect_prepare(node);
+    tree_prepare(node);
     return true;
 }
 

@@ -120,7 +120,7 @@ END_TEST
     key_create(                                                                                    \
         &(struct collective){COLLECTIVE_PMIX_FENCE, NULL, (struct member[]){__VA_ARGS__},          \
                              sizeof((struct member[]){__VA_ARGS__}) / sizeof(struct member),       \
-                             false, 0},                                                            \
+                             false, 0, NULL},                                                      \
         job, 3)
 
 START_TEST(a_key_does_not_depend_on_how_its_members_are_spelt)
@@ -144,6 +144,25 @@ START_TEST(a_key_does_not_depend_on_how_its_members_are_spelt)
 }
 END_TEST
 
+START_TEST(a_key_packs_regular_ranks_and_keeps_any)
+{
+    static const uint32_t uneven[] = {0, 2, 4, 5, 9, 13, 14, 15, 4000};
+    struct member members[1000];
+    size_t count = _i ? G_N_ELEMENTS(uneven) : G_N_ELEMENTS(members);
+
+    for (size_t i = 0; i < count; i++)
+        members[i] = (struct member){"a", _i ? uneven[i] : i * 64};
+    g_autoptr(GBytes) key =
+        key_create(&(struct collective){.members = members, .member_count = count}, "a", 64000);
+    g_autoptr(GArray) ranks = key_ranks(key, "a", 64000);
+
+    ck_assert_uint_lt(g_bytes_get_size(key), 100);
+    ck_assert_uint_eq(ranks->len, count);
+    for (size_t i = 0; i < count; i++)
+        ck_assert_uint_eq(g_array_index(ranks, uint32_t, i), members[i].rank);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounds_pair_up_by_key_and_order_and_the_owner_hears_last);
@@ -151,4 +170,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_long_answer_comes_in_parts_that_make_the_whole, 0, 4);
     tcase_add_test(tests, every_node_but_the_root_is_one_parents_child);
     tcase_add_test(tests, a_key_does_not_depend_on_how_its_members_are_spelt);
+    tcase_add_loop_test(tests, a_key_packs_regular_ranks_and_keeps_any, 0, 2);
 }

@@ -39,7 +39,8 @@ struct collective collective_describe(enum collective_kind kind, const char *tag
                                members,
                                count,
                                info_flag(info, info_count, PMIX_COLLECT_DATA),
-                               info_number(info, info_count, PMIX_TIMEOUT)};
+                               info_number(info, info_count, PMIX_TIMEOUT),
+                               NULL};
 }
 
 bool collective_includes(const struct collective *collective, uint32_t rank)
