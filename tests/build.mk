@@ -4,6 +4,8 @@ EXTRA_DIST += tests/README.md tests/cluster tests/fuzz
 TESTS += tests/map/run
 EXTRA_DIST += tests/map
 
+include tests/scale/build.mk
+
 check-local:
 	@echo "Skipped the cluster tests, which need root and an installed wireup:" \
 		$$($(top_srcdir)/tests/cluster/run --list) | fmt
