@@ -73,6 +73,7 @@ server_pmix_la_SOURCES = \
 	plugins/pmix/host/dynamic.c \
 	plugins/pmix/host/group.c \
 	plugins/pmix/host/host.c plugins/pmix/host/host.h \
+	plugins/pmix/host/jobdata.c \
 	plugins/pmix/host/line.c plugins/pmix/host/line.h \
 	plugins/pmix/host/modex.c \
 	plugins/pmix/host/peek.c \

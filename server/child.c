@@ -1,5 +1,6 @@
 #include "server/child.h"
 
+#include "common/base/daemon.h"
 #include "common/base/handoff.h"
 #include "common/loop.h"
 #include "plugins/local/launch.h"
@@ -7,7 +8,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,28 +29,14 @@ static pid_t spawn(char *const *argv, char *const *environment, int output, stru
     g_autofree char *beside = g_build_filename(handoff_get(HANDOFF_TOOLS), argv[0], NULL);
     const char *path = !strchr(argv[0], '/') && access(beside, X_OK) == 0 ? beside : argv[0];
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    pid_t pid;
 
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (output < 0 ? POSIX_SPAWN_SETPGROUP : 0));
-    posix_spawnattr_setpgroup(&attributes, getpgid(getppid()));
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawn_file_actions_init(&actions);
     if (output >= 0) {
         posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    int code =
-        posix_spawnp(&pid, path, &actions, &attributes, argv, environment ? environment : environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code ? errorf(err, "cannot run %s: %s", path, strerror(code)) : pid;
+    return daemon_start(path, argv, environment ? environment : environ, &actions,
+                        output < 0 ? getpgid(getppid()) : getpgrp(), err);
 }
 
 pid_t child_start(char *const *argv, char *const *environment, struct error *err)

@@ -55,11 +55,11 @@ void ties_leave(struct guest *guest);
 /* service.c */
 void service_request(struct guest *guest, struct request *request);
 void service_ranks_gone(struct guest *guest, GVariant *ranks);
-void service_expire(void *broker);
+void service_expire(void *arg); /* a loop_fn for the broker */
 
 /* slots.c */
 void slots_reserve(struct guest *guest, struct request *request);
-void slots_release(struct guest *guest, uint64_t reservation); /* 0: all that it holds */
-struct guest *slots_holder(const struct broker *broker, uint64_t reservation);
+void slots_release(struct guest *guest, uint64_t id); /* 0: all that it holds */
+struct guest *slots_holder(const struct broker *broker, uint64_t id);
 
 #endif

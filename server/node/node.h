@@ -90,12 +90,12 @@ void tasks_flush(struct node *node);
 void tasks_announce_death(struct node *node, uint32_t rank);
 bool tasks_is_gone(const struct node *node, uint32_t local);
 GVariant *tasks_survey(const struct node *node, GBytes *key);
-pid_t tasks_pid(const struct node *node, uint32_t local, bool program); /* 0 if it has ended */
-void tasks_send(struct host *host, uint32_t local, const void *bytes, size_t length, int fd);
-bool tasks_begin(struct host *host, uint32_t local, enum dialect dialect);
-void tasks_finish(struct host *host, uint32_t local, status_fn *done, void *arg);
-void tasks_vanish(struct host *host, uint32_t local);
-void tasks_abort(struct host *host, uint32_t local, int code, const char *message);
+pid_t tasks_pid(const struct node *node, uint32_t index, bool program); /* 0 if it has ended */
+void tasks_send(struct host *host, uint32_t index, const void *bytes, size_t length, int fd);
+bool tasks_begin(struct host *host, uint32_t index, enum dialect dialect);
+void tasks_finish(struct host *host, uint32_t index, status_fn *done, void *arg);
+void tasks_vanish(struct host *host, uint32_t index);
+void tasks_abort(struct host *host, uint32_t index, int code, const char *message);
 
 /* collect.c */
 struct collects *collects_create(void);

@@ -2,6 +2,7 @@
  *
  *   host.c          start and end, and the upcalls' passage from libpmix's thread to the loop
  *   register.c      what clients are told about their job and others
+ *   jobdata.c       libpmix's packed form of that, made once
  *   line.c          each client's connection, which passes through the daemon
  *   peek.c          what a client's message asks for
  *   data.c          what ranks have committed
@@ -113,7 +114,8 @@ void register_other_job(const char *job, const struct map *map);
 void register_when_found(const char *job, status_fn *done, void *arg);
 char *register_pset_name(uint32_t app);
 
-/* line.c */
+/*   jobdata.c       libpmix's packed form of that, made once
+ *   line.c */
 void line_adopt(int fd);
 
 /* collective.c */

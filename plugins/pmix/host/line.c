@@ -97,39 +97,6 @@ static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
     return length - sizeof *frame < frame->length ? 0 : sizeof *frame + frame->length;
 }
 
-/* Clients whose handshakes differ only in the rank get the same job data, so it is made once. */
-static struct {
-    const struct line *model;
-    GBytes *reply;
-    GQueue waiting; /* lines */
-} job_data;
-
-static void share_job_data(void)
-{
-    for (struct line *line; job_data.reply && (line = g_queue_pop_head(&job_data.waiting));)
-        if (line->client)
-            line_reply(line, line->waiting_tag, job_data.reply);
-}
-
-static bool take_job_data(struct line *line, uint32_t tag)
-{
-    const struct line *model = job_data.model;
-    size_t after = line->rank_offset + sizeof(uint32_t), length;
-    const char *bytes = g_bytes_get_data(line->handshake, &length);
-
-    if (!model)
-        job_data.model = line;
-    if (!model || length != g_bytes_get_size(model->handshake) ||
-        memcmp(bytes + after, (const char *)g_bytes_get_data(model->handshake, NULL) + after,
-               length - after) != 0)
-        return false;
-    line->waiting_tag = tag;
-    g_queue_remove(&job_data.waiting, line);
-    g_queue_push_tail(&job_data.waiting, line);
-    share_job_data();
-    return true;
-}
-
 /* From libpmix to the client. */
 
 /* Returns what to send in place of the reply, or NULL. */
@@ -137,10 +104,8 @@ static GBytes *note_answer(struct line *line, const struct pending *pending, con
                            size_t length)
 {
     server.clients[line->local].requests--;
-    if (pending->command == COMMAND_JOB_DATA && line == job_data.model && !job_data.reply) {
-        job_data.reply = g_bytes_new(body, length);
-        share_job_data();
-    }
+    if (pending->command == COMMAND_JOB_DATA)
+        jobdata_note(line, body, length);
     if (pending->command == COMMAND_COMMIT)
         count_commit(line);
     if (pending->waits && line->client)
@@ -250,7 +215,7 @@ static bool answer_here(struct line *line, const struct frame *frame, char *body
     if (line->old)
         return false;
     if (command == COMMAND_JOB_DATA)
-        return take_job_data(line, frame->tag);
+        return jobdata_answer(line, frame->tag);
     if (command == COMMAND_COMMIT) {
         if (!data_commit(line->local, line->connection, body + COMMAND_SIZE,
                          frame->length - COMMAND_SIZE))

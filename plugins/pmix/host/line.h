@@ -108,6 +108,10 @@ void get_forget_habits(void); /* a fence has collected */
 bool fence_enter(struct line *line, uint32_t tag, struct pending *pending);
 void fence_review(void); /* a rank has ended */
 
+/* jobdata.c */
+bool jobdata_answer(struct line *line, uint32_t tag); /* false if libpmix is to */
+void jobdata_note(const struct line *line, const char *body, size_t length); /* its answer */
+
 /* standin.c */
 void standin_note(const struct line *line, const struct pending *pending, const char *body,
                   size_t length);
