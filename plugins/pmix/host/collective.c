@@ -95,6 +95,8 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     g_clear_pointer(&upcall->data, g_bytes_unref);
     g_free((void *)operation->collective.members);
     g_free(upcall->text);
+    if (operation->collective.kind >= COLLECTIVE_GROUP_CONSTRUCT)
+        g_free((void *)upcall->procs);
 }
 
 /* Another job's data comes by direct modex. */
@@ -199,6 +201,12 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
                                                                         : COLLECTIVE_GROUP_DESTRUCT,
                                       procs, count, info, info_count, cbdata);
 
+    /* libpmix 5.0 asks twice for a destruct within one node, unless the first is done at once. */
+    if (PMIX_VERSION_MAJOR == 5 && operation == PMIX_GROUP_DESTRUCT &&
+        info_flag(info, info_count, PMIX_GROUP_LOCAL_ONLY))
+        return PMIX_OPERATION_SUCCEEDED;
+    /* It also frees a destruct's members when this returns. */
+    upcall.procs = memcpy(g_new(pmix_proc_t, count), procs, count * sizeof *procs);
     upcall.text = g_strdup(name);
     upcall.done.info = done;
     return upcall_post(upcall);
