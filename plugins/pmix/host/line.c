@@ -252,9 +252,11 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
     server.clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
     if (answer_here(line, &frame, body, command) || !note_request(line, &frame, body, command))
         return total;
-    g_autoptr(GBytes) changed = command == COMMAND_GROUP_DESTRUCT
-                                    ? translate_destruct_request(line, body, frame.length)
-                                    : NULL;
+    g_autoptr(GBytes) changed = NULL;
+    if (command == COMMAND_GROUP_CONSTRUCT)
+        changed = translate_construct_request(line, body, frame.length);
+    else if (command == COMMAND_GROUP_DESTRUCT)
+        changed = translate_destruct_request(line, body, frame.length);
     if (changed)
         write_frame(line->library, frame.tag, changed);
     else

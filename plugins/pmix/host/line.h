@@ -95,6 +95,7 @@ bool buffer_take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmi
 
 /* translate.c. These return the message to send in place of the one given, or NULL. */
 enum generation translate_generation(const char *version);
+GBytes *translate_construct_request(const struct line *line, const char *body, size_t length);
 GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
                                   const char *body, size_t length);
 GBytes *translate_destruct_request(struct line *line, const char *body, size_t length);

@@ -6,6 +6,8 @@
  *   before 4.2.4   status, context                        name, info
  *   from 4.2.4     status, members, context               name, members, info
  *   from 6.0       status, members, flag, context, info   the same
+ *
+ * From 6.0, what a member attaches to a construct also starts with that member's name.
  */
 #include "plugins/pmix/host/line.h"
 
@@ -43,6 +45,50 @@ static bool skip_members(pmix_data_buffer_t *buffer)
         return false;
     PMIX_DATA_ARRAY_DESTRUCT(&members);
     return true;
+}
+
+static void sign_group_info(pmix_info_t *info, uint32_t rank)
+{
+    pmix_data_array_t all, *attached = info->value.data.darray;
+    void *list = PMIx_Info_list_start();
+    pmix_proc_t member;
+
+    PMIX_LOAD_PROCID(&member, server.step->name, rank);
+    PMIx_Info_list_add(list, PMIX_PROCID, &member, PMIX_PROC);
+    for (size_t i = 0; i < attached->size; i++)
+        PMIx_Info_list_xfer(list, (pmix_info_t *)attached->array + i);
+    if (PMIx_Info_list_convert(list, &all) == PMIX_SUCCESS) {
+        PMIX_DATA_ARRAY_DESTRUCT(attached);
+        *attached = all;
+    }
+    PMIx_Info_list_release(list);
+}
+
+GBytes *translate_construct_request(const struct line *line, const char *body, size_t length)
+{
+    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
+    g_autofree char *name = NULL;
+    pmix_data_array_t array;
+    uint8_t command;
+
+    if (line->old || line->generation == GENERATION_6 ||
+        translate_generation(PMIx_Get_version()) != GENERATION_6 ||
+        !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
+        !skip_members(&in))
+        return NULL;
+    size_t kept = in.unpack_ptr - body;
+
+    if (!buffer_take_array(&in, &array, PMIX_INFO) || !array.size)
+        return NULL;
+    for (pmix_info_t *all = array.array, *info = all; info < all + array.size; info++)
+        if (strcmp(info->key, PMIX_GROUP_INFO) == 0 && info->value.type == PMIX_DATA_ARRAY &&
+            info->value.data.darray && info->value.data.darray->type == PMIX_INFO)
+            sign_group_info(info, server.step->tasks[line->local].rank);
+    put(&out, &array.size, 1, PMIX_SIZE);
+    put(&out, array.array, array.size, PMIX_INFO);
+    PMIX_DATA_ARRAY_DESTRUCT(&array);
+    GByteArray *whole = g_bytes_unref_to_array(buffer_finish(&out));
+    return g_byte_array_free_to_bytes(g_byte_array_prepend(whole, (const guint8 *)body, kept));
 }
 
 GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
