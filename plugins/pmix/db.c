@@ -24,6 +24,36 @@ static GHashTable *seals; /* job -> key */
 /* This is one of a script's commands, under a server other than wireup. */
 static bool clients_leave;
 
+/* Across nodes, an immediate get does not find what PRRTE's fence should have brought. There each
+ * rank commits a mark before each fence, and the last one's serves as a seal for the rank's own
+ * job. */
+static unsigned marked_fences;
+
+static char *fence_mark(unsigned number)
+{
+    return g_strdup_printf(DB_RESERVED "fence.%u", number);
+}
+
+static int find_mark(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value;
+    pmix_status_t status = pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_IMMEDIATE, &value);
+
+    pmix_link_free(value);
+    return pmix_link_status(status, "fence");
+}
+
+/* A script's earlier commands have fenced too. */
+static unsigned count_own_marks(void)
+{
+    for (unsigned count = 0;; count++) {
+        g_autofree char *key = fence_mark(count);
+
+        if (find_mark(pmix_link.self.rank, key) != WIREUP_OK)
+            return count;
+    }
+}
+
 static int pmix_priority(const void *context, struct error *err)
 {
     if (((const struct discovery *)context)->plugin == &discovery_pmix)
@@ -38,6 +68,7 @@ static int pmix_open(const struct discovery *d)
     const char *marker = discovery_get(d, ATTACH_MARKER);
 
     clients_leave = pmix_link.repeats && !(marker && g_str_has_prefix(marker, wireups));
+    marked_fences = clients_leave ? count_own_marks() : 0;
     seals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return WIREUP_OK;
 }
@@ -101,14 +132,16 @@ void pmix_db_unseal(const char *job)
     pthread_mutex_unlock(&seals_lock);
 }
 
-static int await_seal(const pmix_proc_t *proc)
+static int await_seal(const pmix_proc_t *proc, uint32_t page)
 {
     pmix_info_t timeout = pmix_link_flag(PMIX_TIMEOUT);
     pmix_value_t *value = NULL;
 
     pthread_mutex_lock(&seals_lock);
-    g_autofree char *key = g_strdup(g_hash_table_lookup(seals, proc->nspace));
+    g_autofree char *key = g_strdup(page == 0 ? g_hash_table_lookup(seals, proc->nspace) : NULL);
 
+    if (marked_fences && pmix_link_is_prrtes() && strcmp(proc->nspace, pmix_link.self.nspace) == 0)
+        key = fence_mark(marked_fences - 1);
     pthread_mutex_unlock(&seals_lock);
     if (!key)
         return WIREUP_OK;
@@ -122,8 +155,7 @@ static int await_seal(const pmix_proc_t *proc)
         status = pmix_link.Get(proc, key, &timeout, 1, &value);
     while (status != PMIX_SUCCESS && patience_wait(&patience));
     pmix_link_free(value);
-    return pmix_link_status(status, "reach the connected job's keys") ? WIREUP_ERR_FAILED
-                                                                      : WIREUP_OK;
+    return pmix_link_status(status, "reach another rank's keys") ? WIREUP_ERR_FAILED : WIREUP_OK;
 }
 
 static int pmix_get_page(wireup_proc_t owner, uint32_t number, GByteArray *page)
@@ -131,7 +163,7 @@ static int pmix_get_page(wireup_proc_t owner, uint32_t number, GByteArray *page)
     pmix_proc_t proc = pmix_link_proc(owner.job, owner.rank);
     g_autofree char *key = page_key(number);
     pmix_value_t *value = NULL;
-    int status = number == 0 ? await_seal(&proc) : WIREUP_OK;
+    int status = await_seal(&proc, number);
 
     if (status == WIREUP_OK)
         status = pmix_link_status(pmix_link_get(proc, key, PMIX_IMMEDIATE, &value), "fetch");
@@ -142,28 +174,13 @@ static int pmix_get_page(wireup_proc_t owner, uint32_t number, GByteArray *page)
     return status;
 }
 
-static int find_mark(pmix_rank_t rank, const char *key)
-{
-    pmix_value_t *value;
-    pmix_status_t status = pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_IMMEDIATE, &value);
-
-    pmix_link_free(value);
-    return pmix_link_status(status, "fence");
-}
-
 /* When a client leaves, even in good order, a libpmix server stops counting its rank in any fence
  * that is under way, and releases the others early. A script's ranks come and go, so none of them
  * may enter before all on its node are in the process that will fence. */
-static int await_neighbours(const GArray *peers)
+static int await_neighbours(const GArray *peers, const char *key)
 {
-    char key[sizeof DB_RESERVED "fence.4294967295"];
-    unsigned number = 0;
-    int status;
+    int status = WIREUP_OK;
 
-    do
-        g_snprintf(key, sizeof key, DB_RESERVED "fence.%u", number++);
-    while (find_mark(pmix_link.self.rank, key) == WIREUP_OK);
-    status = commit_mark(key);
     for (guint i = 0; status == WIREUP_OK && peers && i < peers->len; i++) {
         struct patience patience = patience_start(WIREUP_FOREVER);
 
@@ -183,11 +200,11 @@ static int fence_among(const pmix_proc_t *procs, size_t count)
 
 /* Open MPI 5's mpirun may also take a client that leaves quickly for dead, and then leaves its rank
  * out of later fences unless they list it. Across nodes, other servers hang on such a list. */
-static int fence_script(const pmix_proc_t *all)
+static int fence_script(const pmix_proc_t *all, const char *mark)
 {
     g_autoptr(GArray) peers = pmix_link_local_peers();
     int size = pmix_link_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
-    int status = await_neighbours(peers);
+    int status = await_neighbours(peers, mark);
 
     if (status != WIREUP_OK || !peers || (int)peers->len != size)
         return status ? status : fence_among(all, 1);
@@ -202,7 +219,17 @@ static int pmix_fence(void)
 {
     pmix_proc_t all = pmix_link_proc(NULL, PMIX_RANK_WILDCARD);
 
-    return clients_leave ? fence_script(&all) : fence_among(&all, 1);
+    if (!clients_leave && !pmix_link_is_prrtes())
+        return fence_among(&all, 1);
+    g_autofree char *mark = fence_mark(marked_fences);
+    int status = commit_mark(mark);
+
+    if (status == WIREUP_OK)
+        status = clients_leave ? fence_script(&all, mark) : fence_among(&all, 1);
+    pthread_mutex_lock(&seals_lock);
+    marked_fences += status == WIREUP_OK;
+    pthread_mutex_unlock(&seals_lock);
+    return status;
 }
 
 static wireup_value_t convert(const pmix_value_t *value)
@@ -275,8 +302,10 @@ static bool pmix_log(const char *line)
 {
     pmix_info_t message = pmix_link_text(PMIX_LOG_STDERR, line);
 
-    /* Slurm's server says yes, and prints the line where nobody sees it. */
-    return !pmix_link_is_slurms() && pmix_link.Log(&message, 1, NULL, 0) == PMIX_SUCCESS;
+    /* Slurm's server says yes, and prints the line where nobody sees it. PRRTE's prints it twice.
+     */
+    return !pmix_link_is_slurms() && !pmix_link_is_prrtes() &&
+           pmix_link.Log(&message, 1, NULL, 0) == PMIX_SUCCESS;
 }
 
 const struct db_plugin db_pmix = {

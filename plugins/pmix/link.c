@@ -63,6 +63,11 @@ bool pmix_link_is_slurms(void)
     return g_str_has_prefix(pmix_link.self.nspace, "slurm.pmix.");
 }
 
+bool pmix_link_is_prrtes(void)
+{
+    return g_str_has_prefix(pmix_link.self.nspace, "prte");
+}
+
 static int translate(pmix_status_t status)
 {
     switch (status) {

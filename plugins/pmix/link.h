@@ -42,6 +42,7 @@ void pmix_link_close(void);
 
 /* Whether the server is Slurm's own pmix plugin. */
 bool pmix_link_is_slurms(void);
+bool pmix_link_is_prrtes(void); /* as under Open MPI 5's mpirun */
 
 /* Turns PMIx's status into libwireup's, with a reason that starts "cannot ACTION". */
 int pmix_link_status(pmix_status_t status, const char *action);

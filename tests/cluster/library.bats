@@ -66,7 +66,8 @@ identities() {
 
 @test "conformance: Hydra" {
     conforms 4 pmi1 names in_allocation mpiexec.hydra -n 4 -ppn 2
-    WIREUP_DISCOVERY=pmi2 conforms 3 pmi2 names mpiexec.hydra -n 3
+    # Hydra 4.2 fails an assertion when PMI-2 asks it about a name.
+    WIREUP_DISCOVERY=pmi2 conforms 3 pmi2 '' mpiexec.hydra -n 3
     conforms 3 pmi1 spawn mpiexec.hydra -n 3
 }
 
@@ -113,7 +114,8 @@ identities() {
         $(pkg-config --cflags pmix) $(pkg-config --cflags --libs glib-2.0) -ldl)
     # GLib and libpmix are not instrumented, so their own locks cannot be seen.
     export G_SLICE=always-malloc TSAN_OPTIONS=ignore_noninstrumented_modules=1
-    try srun --mpi=pmix -N2 -n2 setarch -R conformance-tsan 2 pmix
+    # libpmix 5 would map its store where the sanitizer keeps its own memory.
+    PMIX_MCA_gds=hash try srun --mpi=pmix -N2 -n2 setarch -R conformance-tsan 2 pmix
     prints ok ok
     try mpiexec.hydra -n 2 setarch -R conformance-tsan 2 pmi1 names
     prints ok ok
