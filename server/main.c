@@ -54,6 +54,16 @@ void become_daemon(int descriptors)
     process_raise_file_limit();
 }
 
+static bool differs(const char *version, const char *whose)
+{
+    if (!*version || strcmp(version, PACKAGE_VERSION) == 0)
+        return false;
+    say("%s on %s is version " PACKAGE_VERSION
+        ", but %s version %s; install one version on all hosts",
+        DAEMON_PATH, g_get_host_name(), whose, version);
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc == 2 ? argv[1] : "", *version = handoff_get(HANDOFF_VERSION);
@@ -67,12 +77,9 @@ int main(int argc, char **argv)
     for (const struct role *role = roles; *version && role < roles + G_N_ELEMENTS(roles); role++) {
         if (strcmp(name, role->name) != 0)
             continue;
-        if (strcmp(version, PACKAGE_VERSION) != 0) {
-            say("%s on %s is version " PACKAGE_VERSION ", but the step was launched by version %s; "
-                "install one version on all hosts",
-                DAEMON_PATH, g_get_host_name(), version);
+        if (differs(version, "the step was launched by") ||
+            differs(handoff_get(HANDOFF_STARTER), "that host's Slurm plugin is"))
             return 1;
-        }
         become_daemon(role->descriptors);
         return role->run(event_base_new());
     }

@@ -119,8 +119,11 @@ static int start_daemon(const struct attach_channel *channel, const struct hando
         return errorf(err, "cannot start %s: %s", DAEMON_PATH, strerror(errno));
     pid_t middle = fork();
     if (middle == 0) {
-        result.pid = daemon_spawn(DAEMON_PATH, "node", &channel->daemons, 1, handoff->variables,
-                                  &result.err);
+        struct handoff own = *handoff;
+
+        handoff_set(&own, HANDOFF_STARTER, "%s", PACKAGE_VERSION);
+        result.pid =
+            daemon_spawn(DAEMON_PATH, "node", &channel->daemons, 1, own.variables, &result.err);
         _exit(write(report[1], &result, sizeof result) < 0);
     }
     if (middle < 0)

@@ -28,8 +28,9 @@
 #define HANDOFF_DEALT "DEALT"       /* set if that policy has also chosen the ranks' nodes */
 #define HANDOFF_RANK_BY "RANK_BY"   /* the rest of such a policy */
 /* Added on the node. */
-#define HANDOFF_HOST "HOST" /* the coordinator's address */
-#define HANDOFF_NODE "NODE" /* this node's name */
+#define HANDOFF_HOST "HOST"       /* the coordinator's address */
+#define HANDOFF_NODE "NODE"       /* this node's name */
+#define HANDOFF_STARTER "STARTER" /* the version of the code that attaches the tasks */
 #define HANDOFF_SIZE "SIZE"
 #define HANDOFF_TASKS "TASKS" /* on this node */
 #define HANDOFF_INDEX "INDEX" /* this node's, among the step's, as the launcher counts */
