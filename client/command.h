@@ -17,7 +17,7 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct command command_map, command_run;
+extern const struct command command_doctor, command_map, command_run;
 extern const struct command command_kv, command_ps, command_serve, command_whoami;
 
 /* Takes the options out of argv, up to the first operand. For --help it prints the command's

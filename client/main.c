@@ -11,8 +11,8 @@ static const struct command command_help;
 
 /* In the order that --help lists them. Declare each in command.h. */
 static const struct command *const commands[] = {
-    &command_run, &command_map,   &command_ps,   &command_whoami,
-    &command_kv,  &command_serve, &command_help,
+    &command_run, &command_map,   &command_ps,     &command_whoami,
+    &command_kv,  &command_serve, &command_doctor, &command_help,
 };
 
 static void print_usage(FILE *out)

@@ -47,31 +47,30 @@ static void options_clear(struct options *o)
 /* Takes one program's words, options first; argv[0] is passed over. */
 static int add_program(struct options *o, GArray *programs, int argc, char **argv)
 {
-#define TEXT(name, letter, field, help, value)                                                     \
-    {                                                                                              \
-        name, letter, 0, G_OPTION_ARG_FILENAME, &o->field, help, value                             \
-    }
+    const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
-        TEXT("np", 'n', count, "The program's ranks (default: one in each slot)", "N"),
-        TEXT("on", 0, on, "Keep the program to these of the hosts", "LIST"),
-        TEXT("hosts", 'H', hosts, "The hosts, such as a:4,n[1-8] (default: the allocation)",
-             "LIST"),
-        TEXT("hostfile", 0, hostfile, "The hosts, from an Open MPI or Hydra hostfile", "FILE"),
-        TEXT("topology", 0, topology,
-             "An hwloc XML file or synthetic string (default: this machine)", "TOPOLOGY"),
-        TEXT("cpus", 0, cpus, "Use only these CPUs of each host, such as 0-3,8", "LIST"),
-        TEXT("map-by", 0, map_by, "What ranks are dealt to (default: core)", "POLICY"),
-        TEXT("rank-by", 0, rank_by, "The order in which ranks are numbered", "POLICY"),
-        TEXT("bind-to", 0, bind_to, "What a rank is bound to (default: as mapped)", "POLICY"),
-        TEXT("rankfile", 0, rankfile, "Place each rank as an Open MPI rankfile says", "FILE"),
+        {"np", 'n', 0, text, &o->count, "The program's ranks (default: one in each slot)", "N"},
+        {"on", 0, 0, text, &o->on, "Keep the program to these of the hosts", "LIST"},
+        {"hosts", 'H', 0, text, &o->hosts,
+         "The hosts, such as a:4,n[1-8] (default: the allocation)", "LIST"},
+        {"hostfile", 0, 0, text, &o->hostfile, "The hosts, from an Open MPI or Hydra hostfile",
+         "FILE"},
+        {"topology", 0, 0, text, &o->topology,
+         "An hwloc XML file or synthetic string (default: this machine)", "TOPOLOGY"},
+        {"cpus", 0, 0, text, &o->cpus, "Use only these CPUs of each host, such as 0-3,8", "LIST"},
+        {"map-by", 0, 0, text, &o->map_by, "What ranks are dealt to (default: core)", "POLICY"},
+        {"rank-by", 0, 0, text, &o->rank_by, "The order in which ranks are numbered", "POLICY"},
+        {"bind-to", 0, 0, text, &o->bind_to, "What a rank is bound to (default: as mapped)",
+         "POLICY"},
+        {"rankfile", 0, 0, text, &o->rankfile, "Place each rank as an Open MPI rankfile says",
+         "FILE"},
         {"oversubscribe", 0, 0, G_OPTION_ARG_NONE, &o->oversubscribe, "Allow more ranks than slots",
          NULL},
-        TEXT("load", 0, load, "Read a map that was saved in any text format", "FILE"),
-        TEXT("format", 'f', format,
-             "table (default), svg, json, vector, explicit, rankfile or slurm-hostfile", "FORMAT"),
+        {"load", 0, 0, text, &o->load, "Read a map that was saved in any text format", "FILE"},
+        {"format", 'f', 0, text, &o->format,
+         "table (default), svg, json, vector, explicit, rankfile or slurm-hostfile", "FORMAT"},
         {0},
     };
-#undef TEXT
     struct error err;
 
     if (!command_parse(&command_map, "[PROGRAM [ARGUMENT...]] [: -n N PROGRAM...]...", entries,

@@ -128,7 +128,8 @@ static int run(int argc, char **argv)
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
         {"relay", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &relayed, NULL, NULL},
         {0}};
-    const char *examples = "  wireup ps               all your steps\n"
+    const char *examples = "Examples:\n"
+                           "  wireup ps               all your steps\n"
                            "  wireup ps 1234.0        one of them\n"
                            "  wireup ps 1234 --json   a job's steps, for a script\n";
 
@@ -153,4 +154,4 @@ static int run(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-const struct command command_ps = {"ps", "show what each rank of a running job is doing", run};
+const struct command command_ps = {"ps", "Show what each rank of a running job is doing", run};

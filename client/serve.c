@@ -22,6 +22,7 @@ static int run(int argc, char **argv)
     struct error err;
 
     if (!command_parse(&command_serve, NULL, options,
+                       "Example:\n"
                        "  wireup serve --file ~/meet &\n"
                        "  srun --mpi=wireup --wireup-server ~/meet ./server    # in one job\n"
                        "  srun --mpi=wireup --wireup-server ~/meet ./client    # in another\n",
@@ -47,4 +48,4 @@ static int run(int argc, char **argv)
     return command_fail(EXIT_FAILURE, "cannot run " DAEMON_PATH ": %s", strerror(errno));
 }
 
-const struct command command_serve = {"serve", "let several jobs publish names and connect", run};
+const struct command command_serve = {"serve", "Let several jobs publish names and connect", run};

@@ -10,6 +10,13 @@
 #define HOOKS_LIBRARY "mpi_wireup.so"
 #define HOOKS_SYMBOL "wireup_plugin_hooks"
 
+/* Each plugin holds this text, so that its versions can be read without loading it. */
+#define PLUGIN_STAMP_START "wireup-plugin "
+#define PLUGIN_QUOTE(number) #number
+#define PLUGIN_STAMP(slurm_version)                                                                \
+    static const char stamp[] __attribute__((used)) =                                              \
+        PLUGIN_STAMP_START PACKAGE_VERSION " " PLUGIN_QUOTE(slurm_version)
+
 struct plugin_hooks {
     const char *version; /* stays first: the rest is used only between equal versions */
     /* In srun, before the launch. The values must outlive it. */

@@ -24,6 +24,7 @@ const char plugin_name[] = "PMI-1, PMI-2 and PMIx from wireup";
 const char plugin_type[] = "mpi/wireup";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 const uint32_t plugin_id = 0x77697265; /* srun sends this number, so it must never change */
+PLUGIN_STAMP(SLURM_VERSION_NUMBER);
 
 /* Slurm exports these, but declares them in no public header. */
 extern int slurm_env_array_overwrite(char ***env, const char *name, const char *value);

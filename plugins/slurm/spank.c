@@ -15,6 +15,7 @@
 #include <string.h>
 
 SPANK_PLUGIN(wireup, 1)
+PLUGIN_STAMP(SLURM_VERSION_NUMBER);
 
 enum {
     NEEDS_VALUE = 1,

@@ -185,6 +185,12 @@ printed() {
     diff <(printf '%s\n' "$@" | sort) <(sort <<<"$output") >&2 || fail "the output differs"
 }
 
+# finds REGEX...: each matches some line of standard output.
+finds() {
+    local pattern
+    for pattern; do grep -qE -- "$pattern" <<<"$output" || fail "no line matches: $pattern" || return; done
+}
+
 # each FIRST LAST TEXT: prints "RANK: TEXT" for those ranks.
 each() {
     seq -f "%g: $3" "$1" "$2"

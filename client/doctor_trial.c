@@ -1,0 +1,107 @@
+/* The commands that the doctor runs, and the jobs that it tries. */
+#include "client/doctor.h"
+
+#include "client/command.h"
+#include "client/wireup.h"
+#include "common/base/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXCHANGED "exchanged among %u\n"
+
+const char *doctor_self(void)
+{
+    static char *path;
+
+    if (!path)
+        path = g_file_read_link("/proc/self/exe", NULL);
+    return path ? path : "wireup";
+}
+
+static char *complaint_in(const char *errors)
+{
+    const char *own = strstr(errors, "wireup: ");
+    const char *line = own ? own + strlen("wireup: ") : errors + strspn(errors, "\n");
+
+    return *line ? g_strndup(line, strcspn(line, "\n")) : g_strdup("it failed, or took too long");
+}
+
+outcome_t doctor_run(const char *const *start, const char *const *rest)
+{
+    const char *const *parts[] = {(const char *[]){"timeout", "--kill-after=10", "120", NULL},
+                                  start, rest};
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    g_autofree char *errors = NULL;
+    outcome_t outcome = {0};
+    int status;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        for (const char *const *word = parts[i]; word && *word; word++)
+            g_ptr_array_add(words, (char *)*word);
+    g_ptr_array_add(words, NULL);
+    if (!g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
+                      &outcome.output, &errors, &status, &error))
+        return (outcome_t){false, g_strdup(""), g_strdup(error->message)};
+    outcome.succeeded = status == 0;
+    outcome.complaint = complaint_in(errors);
+    return outcome;
+}
+
+void outcome_clear(outcome_t *outcome)
+{
+    g_free(outcome->output);
+    g_free(outcome->complaint);
+}
+
+/* Returns false if the other protocols would only fail in the same way. */
+static bool exchange(const char *const *launcher, unsigned size, const char *protocol,
+                     const char *remedy)
+{
+    g_autofree char *expected = g_strdup_printf(EXCHANGED, size);
+    gint64 start = g_get_monotonic_time();
+
+    g_setenv("SLURM_WIREUP_PROTOCOLS", protocol, TRUE);
+    g_setenv("WIREUP_DISCOVERY", protocol, TRUE);
+    g_auto(outcome_t) job =
+        doctor_run(launcher, (const char *[]){doctor_self(), "doctor", "--exchange", NULL});
+    if (job.succeeded && strstr(job.output, expected)) {
+        doctor_pass("%s: %u ranks started, swapped keys and ended in %d ms", protocol, size,
+                    (int)((g_get_monotonic_time() - start) / G_TIME_SPAN_MILLISECOND));
+        return true;
+    }
+    bool network = strstr(job.complaint, " reach") || strstr(job.complaint, " port");
+    doctor_fault(network ? "let the nodes reach this host and each other on a range of TCP ports, "
+                           "and name it in the setting ports"
+                         : remedy,
+                 "%s: %s", protocol, job.complaint);
+    return !network;
+}
+
+void doctor_exchanges(const char *const *launcher, unsigned size, const char *remedy)
+{
+    for (enum dialect dialect = DIALECT_PMI1; dialect <= DIALECT_PMIX; dialect <<= 1)
+        if (!exchange(launcher, size, dialect_name(dialect), remedy))
+            break;
+}
+
+int doctor_exchange_task(void)
+{
+    wireup_value_t value;
+    wireup_t *w;
+
+    if (wireup_init(0, &w) != WIREUP_OK)
+        return command_fail(EXIT_FAILURE, "%s", wireup_error());
+    int rank = wireup_rank(w), size = wireup_size(w), next = (rank + 1) % size;
+    if (wireup_store(w, wireup_self(w), "rank", wireup_int(rank), WIREUP_GLOBAL) ||
+        wireup_commit(w) || wireup_fence(w) ||
+        wireup_fetch_pointer(w, wireup_peer(next), "rank", WIREUP_INT, &value))
+        return command_fail(EXIT_FAILURE, "%s", wireup_error());
+    if (value.as.i != next)
+        return command_fail(EXIT_FAILURE, "rank %d read a wrong value from rank %d", rank, next);
+    if (rank == 0)
+        printf(EXCHANGED, (unsigned)size);
+    return wireup_finalize(w) == WIREUP_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}
