@@ -44,7 +44,7 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_ARG_WITH([slurm],
   [AS_HELP_STRING([--with-slurm=PREFIX], [where Slurm is installed])
 AS_HELP_STRING([--without-slurm], [build no Slurm plugins])])
-AS_CASE([$with_slurm], [no|yes|""], [], [SLURM_CPPFLAGS="-I$with_slurm/include"
+AS_CASE([$with_slurm], [no|yes|""], [], [SLURM_CPPFLAGS="-isystem $with_slurm/include"
    AS_IF([test -f "$with_slurm/include/slurm/spank.h"], [],
      [AC_MSG_ERROR([--with-slurm: there is no $with_slurm/include/slurm/spank.h])])])
 AS_IF([test "$with_slurm" != no],
