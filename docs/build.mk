@@ -1,11 +1,17 @@
-EXTRA_DIST += docs/mapping.md
-EXTRA_DIST += docs/pmi.md
-EXTRA_DIST += docs/run.md
-EXTRA_DIST += docs/library.md
-dist_man3_MANS = docs/wireup.3
-EXTRA_DIST += docs/settings.md
-EXTRA_DIST += docs/failures.md
-EXTRA_DIST += docs/security.md
-EXTRA_DIST += docs/pmix.md
-EXTRA_DIST += docs/dynamic.md
-EXTRA_DIST += docs/architecture.md
+dist_doc_DATA = NEWS \
+	docs/architecture.md \
+	docs/containers.md \
+	docs/dynamic.md \
+	docs/failures.md \
+	docs/install.md \
+	docs/library.md \
+	docs/mapping.md \
+	docs/migrating.md \
+	docs/mpis.md \
+	docs/pmi.md \
+	docs/pmix.md \
+	docs/run.md \
+	docs/security.md \
+	docs/settings.md \
+	docs/troubleshooting.md
+dist_man_MANS = docs/wireup.1 docs/wireup.3 docs/wireup.7 docs/spank_wireup.8
