@@ -20,6 +20,7 @@ coordinator_sources = \
 	server/coordinator/plan.c \
 	server/coordinator/spawn.c \
 	server/coordinator/survey.c \
+	server/coordinator/timeline.c \
 	server/coordinator/verdict.c
 
 pkglibexec_PROGRAMS += server/wireupd
@@ -44,6 +45,7 @@ server_wireupd_SOURCES = \
 	server/node/signals.c \
 	server/node/spread.c \
 	server/node/tasks.c server/node/tasks.h \
+	server/node/timing.c \
 	server/node/tree.c \
 	server/node/waits.c \
 	server/roles.h \

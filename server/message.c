@@ -37,6 +37,7 @@ static const struct {
     [MESSAGE_READY] = {"u"},
     [MESSAGE_OUTPUT] = {"(uy)"},
     [MESSAGE_ENDED] = {"(ui)"},
+    [MESSAGE_MILESTONE] = {"(yuayt)"},
     [MESSAGE_SPREAD] = {"(tau)", "au"},
 };
 

@@ -54,6 +54,9 @@ enum message_type {
     MESSAGE_INPUT,  /* data, empty at the end -> */
     MESSAGE_ENDED,  /* the rank that ended worst, its wait status -> */
 
+    /* From a node to its coordinator, with report=timing. */
+    MESSAGE_MILESTONE, /* enum milestone, a rank or a fence's turn with its key, key, bytes */
+
     /* To a node. */
     MESSAGE_PIECE,  /* data that comes before that of the link's next MESSAGE_COLLECT */
     MESSAGE_SPREAD, /* context, [node to pass it on to]; a collective's result -> [node missed] */
@@ -88,6 +91,19 @@ enum rank_state {
     RANK_IN_FENCE,
     RANK_FINALIZED,
     RANK_EXITED
+};
+
+enum milestone {
+    MILESTONE_LAUNCHED, /* the daemon has joined; never sent */
+    MILESTONE_READY,    /* it has the map and all its tasks */
+    MILESTONE_FIRST_INIT,
+    MILESTONE_LAST_INIT,
+    MILESTONE_FENCE_IN, /* all the node's members have entered */
+    MILESTONE_FENCE_OUT,
+};
+
+enum {
+    MILESTONE_MOST_FENCES = 16
 };
 
 enum lateness {

@@ -14,7 +14,7 @@ enum {
 };
 
 static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix", NULL};
-static const char *const report_names[] = {"bindings", NULL};
+static const char *const report_names[] = {"bindings", "timing", NULL};
 
 static bool among(const char *value, const char *const *words)
 {
@@ -164,7 +164,7 @@ static int check_report(const char *value, struct error *err)
 {
     if (setting_reports(value) || check_switch(value, NULL) == 0)
         return 0;
-    return errorf(err, "use bindings, or no");
+    return errorf(err, "use bindings, timing, both with a comma, or no");
 }
 
 const struct setting setting_table[SETTING_COUNT] = {
@@ -176,7 +176,7 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_RANKFILE] = {"rankfile", "RANKFILE", "FILE", "", check_path,
                           "bind each rank as an Open MPI rankfile says"},
     [SETTING_REPORT] = {"report", "REPORT", "[LIST]", "no", check_report,
-                        "show each rank's CPUs (bindings)"},
+                        "show each rank's CPUs (bindings), or where the start went (timing)"},
     [SETTING_PROTOCOLS] = {"protocols", "PROTOCOLS", "LIST", "pmi1,pmi2,pmix", check_protocols,
                            "offer only some of pmi1, pmi2 and pmix"},
     [SETTING_ON_FAILURE] = {"on-failure", "ON_FAILURE", "abort|notify", "abort", check_on_failure,

@@ -35,6 +35,7 @@ enum dialect {
 
 enum report {
     REPORT_BINDINGS = 1,
+    REPORT_TIMING = 2,
 };
 
 struct setting {

@@ -46,6 +46,7 @@ static void try_exit(void *arg)
         birth_announce(coordinator, false);
     if (coordinator->holds)
         return;
+    timeline_show(coordinator);
     int status = verdict_status(coordinator);
     net_send(LAUNCH_CONTROL_FD, &status, sizeof status, -1, 0);
     _exit(0);
@@ -176,6 +177,9 @@ static void on_site_message(void *arg, struct link *link, const struct message *
     case MESSAGE_SAY:
         verdict_say(coordinator, "%s", g_variant_get_bytestring(message->args));
         break;
+    case MESSAGE_MILESTONE:
+        timeline_note(site, message->args);
+        break;
     case MESSAGE_LEGACY:
         exchange_inherit(site, message);
         break;
@@ -248,6 +252,7 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
     site->port = port;
     site->join = request_create(link, message);
     coordinator->connected++;
+    timeline_launched(site);
     mention("%s has joined from %s, and listens on port %u", site_name(site), site->address, port);
     hear_of(site, part);
 }
@@ -301,6 +306,7 @@ static int set_up(struct coordinator *coordinator, struct error *err)
         coordinator->sites[i] = (struct site){.coordinator = coordinator, .index = i};
     coordinator->parts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
     coordinator->draining = timer_new(coordinator->loop, try_exit, coordinator);
+    coordinator->timeline = timeline_create(coordinator);
     coordinator->exchange = exchange_create(coordinator);
     coordinator->judge = judge_create(coordinator);
     coordinator->verdict = verdict_create(coordinator);

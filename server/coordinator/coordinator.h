@@ -7,6 +7,7 @@
  *   judge.c         which fates fail the step
  *   verdict.c       ending it
  *   survey.c        who is late, and what every rank is doing
+ *   timeline.c      where the start has gone
  *   outside.c       the broker
  *   spawn.c         child steps
  *   birth.c         being one
@@ -77,6 +78,7 @@ struct coordinator {
     struct verdict *verdict;
     struct outside *outside;
     struct birth *birth;
+    struct timeline *timeline; /* NULL unless it is asked for */
     GQueue children;
     int child_status; /* the worst */
     unsigned late_reports[LATE_TIMEOUT + 1];
@@ -131,6 +133,12 @@ void verdict_say(const struct coordinator *coordinator, const char *format, ...)
 /* survey.c */
 void survey_late(struct coordinator *coordinator, GVariant *args);
 void survey_status(struct coordinator *coordinator, struct request *request);
+
+/* timeline.c */
+struct timeline *timeline_create(struct coordinator *coordinator);
+void timeline_launched(const struct site *site);
+void timeline_note(const struct site *site, GVariant *args);
+void timeline_show(struct coordinator *coordinator); /* what it has not yet shown */
 
 /* outside.c */
 /* Calls back with the broker's link once this step is enrolled, or with NULL if it cannot be. */

@@ -23,12 +23,15 @@ struct entry {
     outcome_fn *done; /* NULL once it has timed out */
     void *arg;
     void (*take_part)(void *arg, GBytes *part);
+    uint32_t turn; /* if it is timed */
+    uint64_t bytes;
 };
 
 static void on_answer(void *arg, const struct fence_answer *answer)
 {
     struct entry *entry = arg;
 
+    entry->bytes += g_bytes_get_size(answer->data);
     if (answer->remaining && entry->take_part) {
         if (entry->done)
             entry->take_part(entry->arg, answer->data);
@@ -37,6 +40,8 @@ static void on_answer(void *arg, const struct fence_answer *answer)
     g_autoptr(GBytes) data = fence_assemble(&entry->partial, answer);
     if (!data)
         return;
+    if (entry->turn)
+        timing_mark(entry->node, MILESTONE_FENCE_OUT, entry->turn, entry->key, entry->bytes);
     if (entry->rounds)
         ++*entry->rounds;
     if (entry->done) {
@@ -118,6 +123,7 @@ void collect_begin(struct host *host, const struct collective *collective, GByte
 
     *entry = (struct entry){node, collect_key(node, collective), .done = done, .arg = arg,
                             .take_part = collective->take_part};
+    entry->turn = timing_enter(node, entry->key);
     node->social |= foreign;
     if (collective->timeout) {
         entry->deadline = timer_new(node->loop, on_deadline, entry);

@@ -62,6 +62,7 @@ void node_try_start(struct node *node)
     if (node->started || !node->step.map || !tasks_accounted(node))
         return;
     node->started = true;
+    timing_mark(node, MILESTONE_READY, 0, NULL, 0);
     tasks_start(node);
     fetch_start(node);
 }
@@ -310,6 +311,7 @@ int node_main(struct event_base *loop)
     node.collects = collects_create();
     node.tree = tree_create(&node);
     node.spreads = spreads_create();
+    node.timing = timing_create();
     node.waits = waits_create(&node);
     node.peers = peers_create();
     if (create_protocols(&node, &err) < 0) {

@@ -11,6 +11,7 @@
  *   peers.c      links to other nodes
  *   fetch.c      one rank's data from another node
  *   services.c   names, spawn and other jobs: requests that are only passed on
+ *   timing.c     milestones, for report=timing
  *   signals.c    ending the tasks
  */
 #ifndef WIREUP_NODE_H
@@ -54,6 +55,7 @@ struct node {
     struct collects *collects;
     struct tree *tree;
     struct spreads *spreads;
+    struct timing *timing; /* NULL unless it is asked for */
     struct waits *waits;
     struct peers *peers;
     struct files *files;
@@ -154,6 +156,12 @@ void services_unpublish(struct host *host, uint32_t local, char *const *keys, st
 void services_spawn(struct host *host, uint32_t local, const struct spawn *spawn, job_fn *done,
                     void *arg);
 void services_describe(struct host *host, const char *job, job_fn *done, void *arg);
+
+/* timing.c */
+struct timing *timing_create(void);
+void timing_mark(struct node *node, enum milestone milestone, uint32_t number, GBytes *key,
+                 uint64_t bytes);
+uint32_t timing_enter(struct node *node, GBytes *key); /* the fence's turn; 0 if it is not timed */
 
 /* signals.c */
 void signals_send(struct node *node, int signal);

@@ -68,6 +68,16 @@ static void count_begun(struct node *node)
     link_send(node->coordinator, MESSAGE_STARTED, NULL);
 }
 
+static void count_initialised(const struct local *local)
+{
+    struct node *node = local->node;
+
+    if (++node->tasks->initialised == 1)
+        timing_mark(node, MILESTONE_FIRST_INIT, rank_of(local), NULL, 0);
+    if (node->tasks->initialised == node->step.task_count)
+        timing_mark(node, MILESTONE_LAST_INIT, rank_of(local), NULL, 0);
+}
+
 static void tell_protocols_ended(struct node *node, uint32_t local)
 {
     for (const struct served *at = node->served; at < node->served + PROTOCOL_COUNT; at++)
@@ -224,8 +234,10 @@ bool tasks_begin(struct host *host, uint32_t index, enum dialect dialect)
     set_active(local, local->active | bit_of(host));
     if (host == &socket_protocol(node)->host)
         watch_program(local);
-    if (first)
+    if (first) {
+        count_initialised(local);
         count_begun(node);
+    }
     tree_prepare(node);
     return true;
 }

@@ -27,7 +27,7 @@ struct tasks {
     struct timer *batch;    /* for the report of fates */
     GArray *unreported;     /* of local ranks */
     GArray *deaths;         /* ranks to announce once the protocols have started */
-    uint32_t accounted, active, begun, ended;
+    uint32_t accounted, active, initialised, begun, ended;
     bool promised; /* the starter will report exit statuses */
 };
 

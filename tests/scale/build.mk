@@ -9,6 +9,7 @@ tests_scale_simulate_SOURCES = \
 	server/node/collect.c \
 	server/node/peers.c \
 	server/node/spread.c \
+	server/node/timing.c \
 	server/node/tree.c \
 	server/node/waits.c \
 	server/say.c \

@@ -7,6 +7,7 @@
 #include "server/roles.h"
 #include "tests/scale/network.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,13 @@ static void require(bool holds, const char *goal)
     if (!holds)
         fprintf(stderr, "missed: %s\n", goal);
     missed |= !holds;
+}
+
+/* One heap serves all nodes here, and each of them would walk it. */
+int malloc_trim(size_t pad)
+{
+    (void)pad;
+    return 0;
 }
 
 void node_fail(struct node *node, const char *format, ...)
