@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/README.md tests/cluster tests/fuzz tests/install
+EXTRA_DIST += tests/README.md tests/bench tests/cluster tests/fuzz tests/install
 
 # What `wireup map` prints for described machines.
 TESTS += tests/map/run
