@@ -28,6 +28,7 @@ setup() {
         privately mount -t overlay overlay "$dir" \
             -o "lowerdir=$dir,upperdir=$scratch/layers/upper$dir,workdir=$scratch/layers/work$dir"
     done
+    privately rm -f /var/lib/man-db/auto-update # or dpkg would index every man page
 }
 
 teardown() {
