@@ -54,8 +54,8 @@ exchange=(pmix init "exchange=1,100" finalize)
     try srun -n1 sbatch -Q --wait -o out --wrap "$look"
     output=$(<out)
     prints looked
-    try srun -n1 srun --overlap --wireup-protocols=pmi1 pmi1 init env=PMIX_NAMESPACE finalize
-    prints "0: PMIX_NAMESPACE=(unset)"
+    try srun -n1 srun --overlap --wireup-protocols=pmi1 pmi1 init env=PMIX_RANK finalize
+    prints "0: PMIX_RANK=(unset)"
 }
 
 @test "100 steps run at once in one job" {

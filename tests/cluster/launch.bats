@@ -71,10 +71,12 @@ load helpers
 }
 
 @test "the setting protocols narrows the offer" {
-    SLURM_WIREUP_PROTOCOLS=pmix try srun -N2 sh -c 'echo "${PMI_SIZE-no PMI}"; exec pmix init fence finalize'
-    prints "no PMI" "no PMI"
-    try srun --wireup-protocols=pmi1,pmi2 -N2 pmi2 init fence env=PMIX_NAMESPACE finalize
-    prints "$(each 0 1 'PMIX_NAMESPACE=(unset)')"
+    SLURM_WIREUP_PROTOCOLS=pmix try srun -N2 pmix init exchange=1,100 finalize
+    prints "0: exchanged among 2"
+    SLURM_WIREUP_PROTOCOLS=pmix try srun -N2 pmi1 init
+    fails
+    try srun --wireup-protocols=pmi1,pmi2 -N2 pmi2 init fence env=PMIX_RANK finalize
+    prints "$(each 0 1 'PMIX_RANK=(unset)')"
     try srun --wireup-protocols=pmi2 -N2 pmi1 init
     fails
 }
