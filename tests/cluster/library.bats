@@ -116,7 +116,7 @@ identities() {
     # GLib and libpmix are not instrumented, so their own locks cannot be seen.
     export G_SLICE=always-malloc TSAN_OPTIONS=ignore_noninstrumented_modules=1
     # libpmix 5 would map its store where the sanitizer keeps its own memory.
-    PMIX_MCA_gds=hash try srun --mpi=pmix -N2 -n2 setarch -R conformance-tsan 2 pmix
+    PMIX_MCA_gds='hash' try srun --mpi=pmix -N2 -n2 setarch -R conformance-tsan 2 pmix
     prints ok ok
     try mpiexec.hydra -n 2 setarch -R conformance-tsan 2 pmi1 names
     prints ok ok
