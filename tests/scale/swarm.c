@@ -101,7 +101,8 @@ static void start_step(struct launch *launch)
 {
     g_autofree char *hosts = g_strdup_printf("n[0-%d]", nodes - 1),
                     *step = g_strdup_printf("swarm%d.0", getpid());
-    g_autofree uint32_t *node_of = g_new(uint32_t, ranks * (size_t)nodes);
+    const size_t size = (size_t)nodes * ranks;
+    g_autofree uint32_t *node_of = g_new(uint32_t, size);
     struct settings none = {0}, given = {0}, settings;
 
     for (char **word = words; word && *word; word++)
