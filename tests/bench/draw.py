@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypedDict
 sys.dont_write_bytecode = True
 from rows import GROUPS, LAUNCHERS  # noqa: E402
 
-WIDTH, LEFT, RIGHT, TOP, LINE = 860, 190, 620, 64, 19
+WIDTH, LEFT, RIGHT, TOP, LINE = 930, 210, 620, 64, 19
 WINS, LOSES, INK, FAINT = "#2a6fb0", "#c8551b", "#222", "#666"
 
 

@@ -95,7 +95,7 @@ GROUPS = {
         # Slurm 22.05's mpi/pmix does not finish this.
         rounds("pmix-subset-4x8", "rounds=11 peers=2 mode=subset", "mpirun"),
         Row("pmix-storm-4x8", "whole", "pmix mode=direct", "pmix mpirun"),
-        Row("pmix-storm-8x12", "whole", "pmix mode=direct", "pmix mpirun"),
+        Row("pmix-storm-8x12", "whole", "pmix mode=direct", "mpirun"),  # Nor this.
         rounds("pmix-lookup-4x4", "rounds=11 peers=2 bytes=40 mode=names", "mpirun"),
         rounds("pmi1-lookup-4x4", "rounds=11 peers=2 bytes=40 mode=names", "hydra"),
         rounds("openmpi-spawn-2x1", "spawn", "mpirun"),
