@@ -43,7 +43,7 @@ names() {
         blocks "$page" python | awk '/^# [a-z]+\.py$/ { file = $2 } file { print >file }'
         while read -r program; do
             ln -s "$BIN/manual-hello" "$program"
-        done < <(grep -oE ' \./[a-z-]+( |$)' commands | sort -u)
+        done < <(grep -oP ' \K\./[a-z0-9-]+(?= |$)' commands | sort -u)
         LIMIT=$((LIMIT * 2)) try bash -ex -o pipefail commands </dev/null
         exits 0 || fail "in $page"
         enter_case
