@@ -27,6 +27,8 @@ CLEANFILES += plugins/slurm/wireup.conf
 # that they have changed.
 .PHONY: install-plugins
 install-plugins:
-	rm -f plugins/slurm/mpi.lo plugins/slurm/spank.lo
-	$(MAKE) $(AM_MAKEFLAGS) install-slurmpluginLTLIBRARIES
+	rm -f $(plugins_slurm_mpi_wireup_la_OBJECTS) $(plugins_slurm_spank_wireup_la_OBJECTS)
+	$(MAKE) $(AM_MAKEFLAGS) $(slurmplugin_LTLIBRARIES)
+	$(MKDIR_P) "$(DESTDIR)$(slurmplugindir)"
+	$(LIBTOOL) --quiet --mode=install $(INSTALL) $(slurmplugin_LTLIBRARIES) "$(DESTDIR)$(slurmplugindir)"
 	$(call remove_from,$(slurmplugindir),$(slurmplugin_LTLIBRARIES),.la)
