@@ -5,7 +5,7 @@ client_wireup_SOURCES = \
 	client/command.c client/command.h \
 	client/map.c client/map_svg.c client/map_table.c client/map_view.c client/map_view.h \
 	client/kv.c client/whoami.c \
-	client/ps.c client/ps.h client/ps_view.c plugins/slurm/steps.c plugins/slurm/steps.h \
+	client/ps.c client/ps.h client/ps_view.c \
 	client/programs.c client/programs.h \
 	client/run/console.c client/run/job.c client/run/nodes.c client/run/options.c \
 	client/run/plan.c client/run/run.c client/run/run.h client/run/spelling.c \

@@ -144,7 +144,8 @@ static int run(int argc, char **argv)
     }
     if (relayed && wanted)
         return relay(wanted);
-    g_autoptr(GPtrArray) steps = gather(wanted);
+    g_autofree char *id = wanted ? slurm_plain_id(wanted) : NULL;
+    g_autoptr(GPtrArray) steps = gather(id);
     if (wanted && !steps->len)
         return command_fail(
             EXIT_FAILURE,

@@ -29,8 +29,10 @@ struct launcher {
     bool (*overcommits)(char *const *environment);
 
     /* Starts `program` as the ranks of `map`, in a new step of the same job, and never waits for
-     * resources. It adapts a copy of the launcher's environment for that. */
-    char **(*spawn_command)(const struct map *map, char *const *program, char ***environment);
+     * resources. It adapts a copy of the launcher's environment for that. `parent` is the
+     * launcher's command line. */
+    char **(*spawn_command)(const struct map *map, char *const *program, char *const *parent,
+                            char ***environment);
 
     /* Sends a signal to all tasks of a step. May be NULL. */
     char **(*signal_command)(const char *step, int signal);
@@ -38,7 +40,7 @@ struct launcher {
     /* Commands whose output, given to is_ending(), tells whether the scheduler is ending the step
      * itself, with a grace of its own. Returns an array of commands; may be NULL. */
     GPtrArray *(*ending_commands)(const char *step);
-    bool (*is_ending)(const char *output);
+    bool (*is_ending)(const char *step, const char *output);
 
     /* Prints something for as long as a job runs. May be NULL. */
     char **(*alive_command)(const char *job);

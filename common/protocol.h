@@ -156,7 +156,8 @@ struct protocol {
      * its own transport. */
     ssize_t (*feed)(void *self, uint32_t local, char *bytes, size_t length, struct error *err);
     /* Answers another node's fetch() of a local rank's data. */
-    void (*serve)(void *self, uint32_t rank, const char *key, outcome_fn *, void *arg);
+    void (*serve)(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *,
+                  void *arg);
     /* Gives what serve() must go on answering for a local rank, for any key, once this daemon is
      * gone, or STATUS_NOT_FOUND. Unless `all` is set, it leaves out data that a whole-step fence
      * has carried. May be NULL. */

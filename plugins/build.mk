@@ -18,6 +18,7 @@ plugins_liblaunch_la_LIBADD = plugins/slurm/liboptions.la
 plugins_liblaunch_la_SOURCES = \
 	plugins/local/launch.c plugins/local/launch.h \
 	plugins/slurm/launch.c plugins/slurm/launch.h \
+	plugins/slurm/steps.c plugins/slurm/steps.h \
 	plugins/slurm/programs.c
 
 # Link it with liblaunch and liballocation.

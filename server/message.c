@@ -22,7 +22,7 @@ static const struct {
     [MESSAGE_SIGNAL] = {"i"},
     [MESSAGE_DEAD] = {"u"},
     [MESSAGE_COLLECT] = {"(ayb)", "t"},
-    [MESSAGE_FETCH] = {"(ayayuay)"},
+    [MESSAGE_FETCH] = {"(ayayuayu)"},
     [MESSAGE_PUBLISH] = {"(uyy" NAME_LIST ")"},
     [MESSAGE_LOOKUP] = {"(uaayuu)", NAME_LIST},
     [MESSAGE_UNPUBLISH] = {"(ubaay)"},
@@ -109,7 +109,7 @@ GVariant *variant_names(const struct name *names, size_t count)
     GVariantBuilder list;
 
     g_variant_builder_init(&list, G_VARIANT_TYPE(NAME_LIST));
-    for (const struct name *name = names; name < names + count; name++)
+    for (const struct name *name = names; count--; name++)
         g_variant_builder_add(
             &list, "(^ay@ayb^ayu)", name->key,
             g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, name->value, name->length, 1),

@@ -32,7 +32,7 @@ enum message_type {
 
     /* Passed along from one daemon to the next until one can answer. */
     MESSAGE_COLLECT,   /* key, whether it collects; data -> context; data, in parts */
-    MESSAGE_FETCH,     /* protocol, job, rank, key -> data */
+    MESSAGE_FETCH,     /* protocol, job, rank, key, time-out -> data */
     MESSAGE_PUBLISH,   /* rank, range, life, NAME_LIST -> */
     MESSAGE_LOOKUP,    /* rank, keys, wait, timeout -> NAME_LIST */
     MESSAGE_UNPUBLISH, /* rank, all, keys -> */

@@ -48,7 +48,7 @@ static bool is_elastic(char *const *environment)
 }
 
 static char **spawn_command(const struct map *map, char *const *program,
-                            char ***environment G_GNUC_UNUSED)
+                            char *const *parent G_GNUC_UNUSED, char ***environment G_GNUC_UNUSED)
 {
     g_autofree char *list = hostlist_fold_ranks(map);
     g_autoptr(GPtrArray) command = g_ptr_array_new();

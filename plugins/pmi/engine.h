@@ -81,7 +81,8 @@ const char *pmi_status_text(enum status status);
 
 pmi_handler pmi_put, pmi_get, pmi_get_job_attribute, pmi_put_node_attribute, pmi_get_node_attribute;
 int pmi_open_kvs(struct pmi_engine *engine, struct error *err);
-void pmi_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg);
+void pmi_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+               void *arg);
 /* Answers the waits for node attributes if no task is left that could put one. */
 void pmi_review_waiters(struct pmi_engine *engine);
 

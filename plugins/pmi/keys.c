@@ -171,12 +171,13 @@ void pmi_get(struct pmi_request *request, const struct wire_message *message)
     }
 }
 
-void pmi_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg)
+void pmi_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+               void *arg)
 {
     const char *value = key && pmi_open_kvs(self, NULL) == 0 ? find(self, key) : NULL;
     g_autoptr(GBytes) data = g_bytes_new(value, value ? strlen(value) : 0);
 
-    (void)rank;
+    (void)rank, (void)timeout;
     done(arg, &(struct outcome){.status = value ? STATUS_OK : STATUS_NOT_FOUND, .data = data});
 }
 

@@ -173,12 +173,13 @@ static void answer_nothing(outcome_fn *done, void *arg)
     done(arg, &(struct outcome){STATUS_NOT_FOUND, nothing, 0});
 }
 
-static void serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg)
+static void serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+                  void *arg)
 {
     struct gate *gate = self;
 
     if (load(gate))
-        gate->module->protocol.serve(gate->self, rank, key, done, arg);
+        gate->module->protocol.serve(gate->self, rank, key, timeout, done, arg);
     else
         answer_nothing(done, arg);
 }

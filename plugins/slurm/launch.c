@@ -4,6 +4,8 @@
 
 #include "mapping/hostlist.h"
 #include "plugins/allocation.h"
+#include "plugins/slurm/options.h"
+#include "plugins/slurm/steps.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -69,13 +71,37 @@ static bool overcommits(char *const *environment)
     return allocation_getenv(environment, "SLURM_OVERCOMMIT");
 }
 
+/* Reads a variable of one component of a heterogeneous job. srun sets only the older name. */
+static const char *of_component(char *const *environment, const char *name, unsigned component)
+{
+    g_autofree char *newer = g_strdup_printf("%s_HET_GROUP_%u", name, component);
+    g_autofree char *older = g_strdup_printf("%s_PACK_GROUP_%u", name, component);
+    const char *value = allocation_getenv(environment, newer);
+
+    return value ? value : allocation_getenv(environment, older);
+}
+
+static bool is_heterogeneous(char *const *environment)
+{
+    return of_component(environment, "SLURM_JOB_ID", 1);
+}
+
 /* srun reads most SLURM_ variables as options, and here they describe the parent's step. */
 static bool is_inherited(const char *variable)
 {
-    static const char *const kept[] = {
-        "SLURM_CONF",      "SLURM_JOB_ID=", "SLURM_CLUSTER",         "SLURM_RESTART_",
-        "SLURM_WIREUP_",   "SLURM_SUBMIT_", "SLURM_JOB_NODELIST=",   "SLURM_JOB_CPUS_PER_NODE=",
-        "SLURM_JOB_NAME=", "SLURM_ARRAY_",  "SLURM_WORKING_CLUSTER="};
+    static const char *const kept[] = {"SLURM_CONF",
+                                       "SLURM_JOB_ID",
+                                       "SLURM_EXPORT_ENV=",
+                                       "SRUN_EXPORT_ENV=",
+                                       "SLURM_CLUSTER",
+                                       "SLURM_RESTART_",
+                                       "SLURM_WIREUP_",
+                                       "SLURM_SUBMIT_",
+                                       "SLURM_JOB_NODELIST",
+                                       "SLURM_JOB_CPUS_PER_NODE=",
+                                       "SLURM_JOB_NAME=",
+                                       "SLURM_ARRAY_",
+                                       "SLURM_WORKING_CLUSTER="};
 
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         if (g_str_has_prefix(variable, kept[i]))
@@ -86,10 +112,11 @@ static bool is_inherited(const char *variable)
 
 void slurm_scrub(char **environment)
 {
+    bool heterogeneous = is_heterogeneous(environment);
     char **kept = environment;
 
     for (char **at = environment; *at; at++) {
-        if (is_inherited(*at))
+        if (is_inherited(*at) || (heterogeneous && g_str_has_prefix(*at, "SLURM_HET_SIZE=")))
             *kept++ = *at;
         else
             g_free(*at);
@@ -97,24 +124,71 @@ void slurm_scrub(char **environment)
     *kept = NULL;
 }
 
-static char **spawn_command(const struct map *map, char *const *program, char ***environment)
+/* Returns a table from each node's name to the first component that has it. */
+static GHashTable *read_components(char *const *environment)
 {
-    /* wireup has counted the slots. Slurm would count the parent's step as using all of them. */
+    GHashTable *components = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *list;
+
+    for (unsigned index = 0; (list = of_component(environment, "SLURM_JOB_NODELIST", index));
+         index++) {
+        g_autoptr(GPtrArray) names = hostlist_expand(list, NULL);
+
+        for (guint i = 0; names && i < names->len; i++)
+            if (!g_hash_table_contains(components, names->pdata[i]))
+                g_hash_table_insert(components, g_strdup(names->pdata[i]), GUINT_TO_POINTER(index));
+    }
+    return components;
+}
+
+static void add_part(GPtrArray *command, const char *const *nodes, uint32_t size,
+                     const char *export, char *const *program)
+{
+    /* wireup has counted the slots. Slurm would count the parent's step as using all of them, and
+     * might bind the children to the parent's cores. */
     static const char *const options[] = {
-        "srun",           "--mpi=wireup", "--overlap",        "--overcommit",
-        "--immediate=10",
+        "--mpi=wireup", "--overlap", "--overcommit",     "--immediate=10",
+        "--input=none", "--quiet",   "--job-name=spawn", "--distribution=arbitrary"};
+    g_autofree char *list = hostlist_fold(nodes, size);
 
-        "--input=none",   "--quiet",      "--job-name=spawn", "--distribution=arbitrary"};
-    g_autofree char *list = hostlist_fold_ranks(map);
-    GPtrArray *command = g_ptr_array_new();
-
-    slurm_scrub(*environment);
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         g_ptr_array_add(command, g_strdup(options[i]));
-    g_ptr_array_add(command, g_strdup_printf("--ntasks=%u", map_size(map)));
+    g_ptr_array_add(command, g_strdup(slurm_unbinding_option()));
+    if (export)
+        g_ptr_array_add(command, g_strdup_printf("--export=%s", export));
+    g_ptr_array_add(command, g_strdup_printf("--ntasks=%u", size));
     g_ptr_array_add(command, g_strdup_printf("--nodelist=%s", list));
     for (; *program; program++)
         g_ptr_array_add(command, g_strdup(*program));
+}
+
+/* The step has a part for each component of the job that it uses. */
+static char **spawn_command(const struct map *map, char *const *program, char *const *parent,
+                            char ***environment)
+{
+    g_autoptr(GHashTable) components =
+        is_heterogeneous(*environment) ? read_components(*environment) : NULL;
+    g_autofree const char **nodes = g_new(const char *, map_size(map));
+    GPtrArray *command = g_ptr_array_new();
+    struct srun_options options = {0};
+
+    if (*parent)
+        srun_options_read(&options, parent + 1);
+    for (uint32_t rank = 0; rank < map_size(map); rank++)
+        nodes[rank] = map_node_name(map, map_node_of(map, rank));
+    for (uint32_t first = 0, end; first < map_size(map); first = end) {
+        void *component = components ? g_hash_table_lookup(components, nodes[first]) : NULL;
+
+        end = components ? first : map_size(map);
+        while (end < map_size(map) && g_hash_table_lookup(components, nodes[end]) == component)
+            end++;
+        g_ptr_array_add(command, g_strdup(first ? ":" : "srun"));
+        if (components)
+            g_ptr_array_add(command,
+                            g_strdup_printf("--het-group=%u", GPOINTER_TO_UINT(component)));
+        add_part(command, nodes + first, end - first, options.export, program);
+    }
+    slurm_scrub(*environment);
     g_ptr_array_add(command, NULL);
     return (char **)g_ptr_array_free(command, FALSE);
 }
@@ -139,22 +213,34 @@ static GPtrArray *ending_commands(const char *step)
 
     g_ptr_array_add(commands,
                     command_of((const char *[]){"squeue", "--noheader", "--states=all", jobs,
-                                                "--Format=State,PreemptTime", NULL}));
+                                                "--Format=JobId,State,PreemptTime", NULL}));
     g_ptr_array_add(commands, command_of((const char *[]){"squeue", "--noheader", steps,
-                                                          "--Format=StepState", NULL}));
+                                                          "--Format=JobId,StepState", NULL}));
     return commands;
 }
 
-static bool is_ending(const char *output)
+static bool shows_end(const char *line)
 {
     static const char *const states[] = {"COMPLETING", "CANCELLED", "TIMEOUT", "PREEMPTED",
                                          "DEADLINE",   "REQUEUE",   "PENDING"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
-        if (strstr(output, states[i]))
+        if (strstr(line, states[i]))
             return true;
     /* During its grace time a preempted job is still running, but has a time of preemption. */
-    return strchr(output, ':');
+    return strchr(line, ':');
+}
+
+/* The last element of an array has the array's own number, which selects its siblings too. */
+static bool is_ending(const char *step, const char *output)
+{
+    g_autofree char *job = g_strdup_printf("%.*s ", (int)strcspn(step, "."), step);
+    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, job) && shows_end(*line))
+            return true;
+    return false;
 }
 
 static char **alive_command(const char *job)

@@ -89,6 +89,8 @@ size_t srun_options_read(struct srun_options *options, char *const *words)
     for (; *at && **at == '-'; at++) {
         options->multi_prog |= abbreviates(*at, "--mu", "--multi-prog");
         options->chooses_cpus |= chooses_cpus(*at);
+        if (abbreviates(*at, "--exp", "--export"))
+            options->export = strchr(*at, '=') ? strchr(*at, '=') + 1 : at[1];
         /* A SPANK plugin's switch is unknown here, but a value is never the last word. */
         if (takes_next_word(*at) && at[1] && at[2] && !starts(at[1], "--"))
             at++;

@@ -8,7 +8,8 @@
 
 struct srun_options {
     bool multi_prog;
-    bool chooses_cpus; /* --cpu-bind, --hint or -c */
+    bool chooses_cpus;  /* --cpu-bind, --hint or -c */
+    const char *export; /* the value of --export, or NULL */
 };
 
 /* Adds what the options at the start of `words` say, and returns how many words they take. */

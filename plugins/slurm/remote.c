@@ -4,6 +4,7 @@
 #include "mapping/hostlist.h"
 #include "plugins/allocation.h"
 #include "plugins/slurm/launch.h"
+#include "plugins/slurm/steps.h"
 
 static int priority(const void *env, struct error *err)
 {
@@ -20,7 +21,7 @@ static void command(GPtrArray *words, const GPtrArray *hosts, char ***environmen
         names[i] = ((const struct host *)hosts->pdata[i])->name;
     g_autofree char *list = hostlist_fold(names, hosts->len);
 
-    remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", "--cpu-bind=none",
+    remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", slurm_unbinding_option(),
                "--ntasks-per-node=1", "--export=ALL", "--input=all", "--kill-on-bad-exit=0",
                "--wait=0", "--quiet", "--job-name=wireup", NULL);
     if (allocation_getenv(*environment, "SLURM_JOB_NODELIST_HET_GROUP_0"))

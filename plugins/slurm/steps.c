@@ -2,6 +2,7 @@
 
 #include "mapping/hostlist.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,8 +33,8 @@ GHashTable *slurm_list_steps(void)
 {
     GHashTable *steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autofree char *user = g_strdup_printf("--user=%u", getuid());
-    g_autofree char *output = output_of(
-        (const char *[]){"squeue", "--noheader", "--steps", user, "--format=%A %i %N", NULL});
+    g_autofree char *output = output_of((const char *[]){
+        "squeue", "--noheader", "--steps", user, "--Format=JobId:0 ,StepId:0 ,Nodes:0", NULL});
     g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
 
     /* The second word names an array's element or a heterogeneous part, and the first the job. */
@@ -47,6 +48,30 @@ GHashTable *slurm_list_steps(void)
                 g_strdup(words[2]));
     }
     return steps;
+}
+
+const char *slurm_unbinding_option(void)
+{
+    static char *configuration;
+
+    if (!configuration)
+        configuration = output_of((const char *[]){"scontrol", "show", "config", NULL});
+    bool binds =
+        configuration && g_regex_match_simple("^TaskPlugin *= *(?!task/none|none|\\(null\\))[^ ]",
+                                              configuration, G_REGEX_MULTILINE, 0);
+    return binds ? "--cpu-bind=none" : "--quiet";
+}
+
+char *slurm_plain_id(const char *id)
+{
+    int length = (int)strcspn(id, ".");
+    g_autofree char *jobs = g_strdup_printf("--jobs=%.*s", length, id);
+    g_autofree char *output =
+        strchr(jobs, '_')
+            ? output_of((const char *[]){"squeue", "--noheader", jobs, "--Format=JobId", NULL})
+            : NULL;
+
+    return output && *output ? g_strconcat(g_strstrip(output), id + length, NULL) : g_strdup(id);
 }
 
 char *slurm_run_beside(const char *step, const char *hosts, const char *const *program)

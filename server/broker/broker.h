@@ -22,6 +22,7 @@ struct guest {
     uint64_t reservation; /* the one that it fills, or 0 */
     GHashTable *ties;     /* struct guest -> struct tie */
     bool open_mpi;
+    bool ended; /* its ranks have, though it may be waiting for its children */
 };
 
 struct broker {

@@ -1,5 +1,6 @@
 #include "server/broker/broker.h"
 
+#include "common/fence.h"
 #include "common/names.h"
 #include "server/child.h"
 
@@ -95,8 +96,12 @@ void service_ranks_gone(struct guest *guest, GVariant *ranks)
     size_t count;
     const uint32_t *list = g_variant_get_fixed_array(ranks, &count, sizeof *list);
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         names_end_rank(guest->broker->names, guest->job, list[i]);
+        guest->ended |= list[i] == RANK_ALL;
+    }
+    if (guest->ended)
+        fence_recount(guest->broker->fence);
 }
 
 static gboolean is_in_session(void *job, void *guest, void *session)

@@ -37,7 +37,7 @@ static bool claim_used(const struct guest *asker, struct allocation *allocation)
     while (g_hash_table_iter_next(&guests, NULL, &value)) {
         const struct guest *guest = value;
 
-        if (strcmp(guest->session, asker->session) == 0 && !guest->reservation)
+        if (strcmp(guest->session, asker->session) == 0 && !guest->reservation && !guest->ended)
             allocation_claim(allocation, guest->map);
     }
     for (const GList *at = asker->broker->reservations.head; at; at = at->next) {

@@ -61,8 +61,10 @@ static int64_t count_missing(void *arg, const struct fence_round *round)
     for (char **job = jobs; *job; job++) {
         const struct guest *guest = g_hash_table_lookup(broker->guests, *job);
 
-        if (guest)
-            missing += !fence_round_has(round, (uintptr_t)guest);
+        if (guest && fence_round_has(round, (uintptr_t)guest))
+            continue;
+        if (guest && !guest->ended)
+            missing++;
         else if (key_kind(fence_round_key(round)) != COLLECTIVE_DISCONNECT)
             return -1;
     }

@@ -151,6 +151,8 @@ void outside_listen(struct coordinator *coordinator);
 /* spawn.c */
 void spawn_begin(struct coordinator *coordinator, struct request *request);
 void spawn_born(struct coordinator *coordinator, struct request *request);
+/* Ends the steps that are connected to this one, and the children that are still starting. */
+void spawn_collapse(struct coordinator *coordinator);
 void spawn_signal_all(struct coordinator *coordinator, int signal);
 
 /* birth.c */

@@ -231,7 +231,8 @@ static void on_fetched(void *arg, const struct message *reply)
         request_reply_part(fetch->request, reply);
         return;
     }
-    g_variant_get(request_args(fetch->request), "(^&ay@ayu@ay)", &protocol, NULL, &rank, NULL);
+    g_variant_get(request_args(fetch->request), "(^&ay@ayu@ayu)", &protocol, NULL, &rank, NULL,
+                  NULL);
     g_autofree char *name = legacy_name(protocol, rank);
     GBytes *data = g_hash_table_lookup(fetch->coordinator->exchange->legacy, name);
     request_reply(fetch->request, data ? STATUS_OK : STATUS_NOT_FOUND, NULL, data);
@@ -242,7 +243,7 @@ void exchange_fetch(struct coordinator *coordinator, struct request *request)
     const char *job;
     uint32_t rank;
 
-    g_variant_get(request_args(request), "(@ay^&ayu@ay)", NULL, &job, &rank, NULL);
+    g_variant_get(request_args(request), "(@ay^&ayu@ayu)", NULL, &job, &rank, NULL, NULL);
     if (strcmp(job, coordinator->name) != 0) {
         outside_forward(coordinator, request);
         return;

@@ -22,8 +22,8 @@ struct judge {
     guint announced;
     GHashTable *waiting; /* sites */
     struct timer *review, *urgency;
-    uint32_t active;
-    bool used, urgent, said_unfinalized;
+    uint32_t active, ended;
+    bool used, urgent, any_unfinalized, said_unfinalized;
     unsigned notices;
 };
 
@@ -143,6 +143,8 @@ static bool record(struct site *site, uint32_t rank, enum fate fate, int status)
     if (fate < FATE_NEVER_BEGAN)
         return false;
     site->ended++;
+    judge->ended++;
+    judge->any_unfinalized |= fate == FATE_UNFINALIZED || fate == FATE_IN_FENCE;
     if (status >= 0)
         g_hash_table_insert(judge->statuses, GUINT_TO_POINTER(rank), GINT_TO_POINTER(status + 1));
     if (site->coordinator->survive && fate != FATE_FINALIZED)
@@ -151,11 +153,18 @@ static bool record(struct site *site, uint32_t rank, enum fate fate, int status)
     return true;
 }
 
-static void follow_up(struct coordinator *coordinator, const GArray *ended)
+/* A step that is still connected cannot tell that ranks which never finalized have gone. */
+static void follow_up(struct coordinator *coordinator, GArray *ended)
 {
+    const struct judge *judge = coordinator->judge;
+
+    if (ended->len && judge->ended == coordinator->plan.size) {
+        if (judge->any_unfinalized && !coordinator->survive && !verdict_is_in(coordinator))
+            spawn_collapse(coordinator);
+        g_array_append_val(ended, (uint32_t){RANK_ALL});
+    }
     outside_tell(coordinator, MESSAGE_GONE,
-                 g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, ended->data, ended->len,
-                                           sizeof(uint32_t)));
+                 variant_numbers((uint32_t *)(void *)ended->data, ended->len));
     announce_dead(coordinator);
     if (coordinator->survive)
         exchange_recount(coordinator);

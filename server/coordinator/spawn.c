@@ -100,7 +100,7 @@ static int launch(struct child *child, const struct map *map, struct error *err)
                       SPAWNED_MOST_LENGTH * 3 / 4 / 1024);
     g_auto(GStrv) environment = child_environment(child, spawned);
     g_auto(GStrv) command = coordinator->launcher->spawn_command(
-        map, (char *[]){DAEMON_PATH, "task", NULL}, &environment);
+        map, (char *[]){DAEMON_PATH, "task", NULL}, coordinator->plan.words, &environment);
     if ((child->pid = child_start(command, environment, err)) < 0)
         return -1;
     child->watch = watch_create(coordinator->loop, child->pid, on_ended, child);
@@ -199,6 +199,19 @@ void spawn_born(struct coordinator *coordinator, struct request *request)
                       g_variant_new("(^ayv)", job, map), NULL);
     }
     request_reply(request, STATUS_OK, NULL, NULL);
+}
+
+void spawn_collapse(struct coordinator *coordinator)
+{
+    outside_tell(coordinator, MESSAGE_COLLAPSED, NULL);
+    for (const GList *at = coordinator->children.head; at; at = at->next) {
+        struct child *child = at->data;
+
+        if (!child->watch || !child->request)
+            continue;
+        request_reply(g_steal_pointer(&child->request), STATUS_FAILED, NULL, NULL);
+        kill(child->pid, SIGTERM);
+    }
 }
 
 void spawn_signal_all(struct coordinator *coordinator, int signal)

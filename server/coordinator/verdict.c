@@ -92,7 +92,7 @@ static void on_answer(void *arg, int status, const char *output)
     struct verdict *verdict = coordinator->verdict;
 
     (void)status;
-    verdict->scheduler_ends |= coordinator->launcher->is_ending(output);
+    verdict->scheduler_ends |= coordinator->launcher->is_ending(handoff_get(HANDOFF_STEP), output);
     verdict->inquiries--;
     advance(coordinator);
     if (verdict->kind != VERDICT_ABORT)
@@ -145,10 +145,8 @@ void verdict_end(struct coordinator *coordinator, enum verdict_kind kind, int st
         timer_start(verdict->settle, SETTLE_MILLISECONDS);
         inquire(coordinator);
     }
-    if (birth_is_pending(coordinator))
-        birth_announce(coordinator, false);
-    else
-        outside_tell(coordinator, MESSAGE_COLLAPSED, NULL);
+    birth_announce(coordinator, false);
+    spawn_collapse(coordinator);
 }
 
 bool verdict_is_in(const struct coordinator *coordinator)

@@ -25,13 +25,13 @@ static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg
 {
     const struct step *step = &node->step;
     const char *protocol, *job, *key;
-    uint32_t rank;
+    uint32_t rank, timeout;
 
-    g_variant_get(args, "(^&ay^&ayu^&ay)", &protocol, &job, &rank, &key);
+    g_variant_get(args, "(^&ay^&ayu^&ayu)", &protocol, &job, &rank, &key, &timeout);
     bool here = node->started && rank < step->size && map_node_of(step->map, rank) == step->node;
     for (const struct served *at = node->served; here && at < node->served + PROTOCOL_COUNT; at++) {
         if (strcmp(protocol, at->protocol->name) == 0) {
-            at->protocol->serve(at->self, rank, *key ? key : NULL, done, arg);
+            at->protocol->serve(at->self, rank, *key ? key : NULL, timeout, done, arg);
             return;
         }
     }
@@ -106,7 +106,8 @@ void fetch_begin(struct host *host, const char *protocol, struct member owner, c
     struct node *node = node_of(host);
     const struct step *step = &node->step;
     struct fetch *fetch = g_new(struct fetch, 1);
-    GVariant *args = g_variant_new("(^ay^ayu^ay)", protocol, owner.job, owner.rank, key ? key : "");
+    GVariant *args =
+        g_variant_new("(^ay^ayu^ayu)", protocol, owner.job, owner.rank, key ? key : "", timeout);
 
     *fetch = (struct fetch){node, g_variant_ref_sink(args), NULL, done, arg};
     if (timeout) {

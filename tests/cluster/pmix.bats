@@ -101,3 +101,25 @@ load helpers
     try srun -N2 --ntasks-per-node=8 pmix_data
     prints ok
 }
+
+@test "a later program in a task reads what its peers have put since" {
+    for first in barrier fence; do
+        # shellcheck disable=SC2016
+        try srun -N2 -n2 sh -c 'pmix init put=k,old put=j,kept $0 0:get=k,1 barrier finalize &&
+            pmix init put=k,mid finalize &&
+            pmix init put=k,new barrier 0:get=k,1 0:get=j,1 barrier finalize' "$first"
+        prints "0: "{k=old,k=new,j=kept}
+    done
+}
+
+@test "a get from another node waits as long as it is told to" {
+    try srun -N2 -n2 pmix init put=a,1 barrier 1:sleep=3 1:put=k,v 0:hint=timeout,30 0:get=k,1 barrier finalize
+    prints "0: k=v"
+}
+
+@test "a fence after one that timed out still names a rank that has gone" {
+    try srun -N2 -n2 pmix init 0:hint=timeout,1 0:try-fence 0:touch=retrying 1:wait=retrying 1:sleep=0.3 \
+        fence finalize
+    fails
+    says 'rank 1 on n2' 'rank 0 on n1 waits'
+}

@@ -100,3 +100,41 @@ load helpers
         prints "0: exchanged among 3"
     done
 }
+
+@test "a step that has ended does not keep its parent or its children waiting" {
+    in_job -N2 -n3
+    try srun -N1 -n1 pmix init 'spawn=1,pmix init meet-parent disconnect finalize' meet-child finalize
+    exits 0
+    try srun -N1 -n1 pmix init 'spawn=1,pmix init meet-parent sleep=600' meet-child exit=0
+    fails
+    says 'is connected to step'
+    try srun -N1 -n1 pmix init 'spawn=1,pmix init meet-parent exit=0' meet-child sleep=600
+    fails
+    says 'is connected to step'
+}
+
+@test "children that are still starting end with their parent" {
+    try salloc -Q -N2 -n4 srun -N1 -n2 pmix init '0:spawn=1,pmix touch=begun sleep=600' 1:wait=begun \
+        1:abort=3 sleep=600
+    exits 3
+    says_once aborted
+    nothing_left
+}
+
+@test "children get what --export gave their parent" {
+    in_job -N2 -n2
+    export KEPT=secret
+    try srun -N1 -n1 --export ALL,ADDED=yes pmix init 'spawn=1,printenv ADDED KEPT' finalize
+    prints yes secret
+    printf '#!/bin/sh\necho "[$KEPT]"\n' >child
+    chmod +x child
+    try srun -N1 -n1 --export=PATH pmix init spawn=1,./child finalize
+    prints '[]'
+}
+
+@test "children may fill every component of a heterogeneous job" {
+    try salloc -Q -w n1 -n2 : -w n2 -n2 srun --het-group=0 -n1 pmix init \
+        'spawn=3,pmix init exchange=1,100 0:get=pmix.hname,0 0:get=pmix.hname,2 finalize' finalize
+    prints "0: exchanged among 3" "0: pmix.hname="{n1,n2}
+    [[ -z ${stderr?} ]]
+}

@@ -108,3 +108,17 @@ checkpointing=(srun -N2 pmix "0:trap=15" init fence "say=ready" pause "sleep=7" 
     finish job
     exits 0
 }
+
+@test "an array's last element is seen by wireup ps, and fails whatever became of the others" {
+    array=$(as alice sbatch --parsable --array=0-1 -N2 -o 'out.%a' --wrap \
+        'srun pmix init say=ready wait=go 1:exit=3 fence finalize; echo status $?')
+    eventually grep -qs ready out.1
+    as alice scancel "${array}_0"
+    for id in "$array" "${array}_1" "${array}_1.0"; do
+        try wireup ps "$id"
+        finds 'pmix.*running'
+    done
+    touch go
+    eventually grep -q '^status [1-9]' out.1
+    grep 'wireup: rank 1' out.1
+}

@@ -176,7 +176,7 @@ static inline void fake_fetch(struct host *host, const char *protocol, struct me
     FAKE_LOG(host, "fetch %s %s %u %s %u\n", protocol, owner.job, owner.rank, key, timeout);
     if (other && owner.rank < map_size(other->map))
         pmi_protocol.serve(other->nodes[map_node_of(other->map, owner.rank)].engine, owner.rank,
-                           key, done, arg);
+                           key, timeout, done, arg);
     else
         done(arg, &(struct outcome){.status = STATUS_UNREACHABLE, .data = nothing});
 }

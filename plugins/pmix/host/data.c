@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* In a fence's data: `length` bytes that follow the first `kept` of what earlier whole-step fences
- * have carried for the rank. RANK_ALL marks libpmix's own. */
+ * have carried for the rank. RANK_ALL marks libpmix's own. A record with no bytes tells
+ * that copies of the rank's data are out of date. */
 struct record {
     uint32_t rank, kept, length;
 };
@@ -24,15 +25,70 @@ static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length
     return g_bytes_new_take(whole, kept + length);
 }
 
+/* Takes one key and its value, and returns the key. Only the key has a count before it. */
+static char *take_entry(pmix_data_buffer_t *buffer)
+{
+    char count = *buffer->unpack_ptr, *key = NULL;
+    pmix_value_t value = {0};
+
+    if (!buffer_take(buffer, &key, 1, PMIX_STRING))
+        return NULL;
+    char *borrowed = --buffer->unpack_ptr, kept = *borrowed;
+    *borrowed = count;
+    if (buffer_take(buffer, &value, 1, PMIX_VALUE))
+        PMIX_VALUE_DESTRUCT(&value);
+    else
+        g_clear_pointer(&key, free);
+    *borrowed = kept;
+    return key;
+}
+
+struct entry {
+    char *key;
+    size_t end;
+};
+
+/* Returns the data without the values that later ones override. */
+static GBytes *compact(GBytes *data)
+{
+    size_t length = g_bytes_get_size(data), start = 0;
+    g_autofree char *bytes = memcpy(g_malloc(length), g_bytes_get_data(data, NULL), length);
+    g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(free);
+    pmix_data_buffer_t buffer = buffer_over(bytes, length);
+    GByteArray *kept = g_byte_array_new();
+
+    for (char *key; buffer.unpack_ptr < buffer.pack_ptr && (key = take_entry(&buffer));) {
+        g_array_append_val(entries, ((struct entry){key, buffer.unpack_ptr - bytes}));
+        g_ptr_array_add(keys, key);
+        g_hash_table_insert(last, key, key);
+    }
+    for (guint i = 0; i < entries->len; i++) {
+        const struct entry *entry = &g_array_index(entries, struct entry, i);
+
+        if (g_hash_table_lookup(last, entry->key) == entry->key ||
+            strcmp(entry->key, PMIX_QUALIFIED_VALUE) == 0)
+            g_byte_array_append(kept, (guint8 *)bytes + start, entry->end - start);
+        start = entry->end;
+    }
+    return g_byte_array_free_to_bytes(
+        g_byte_array_append(kept, (guint8 *)bytes + start, length - start));
+}
+
 /* What the rank's earlier programs committed stays in front, where later values override it. */
 static void replace(struct committed *committed, uint64_t connection, const pmix_byte_object_t *all)
 {
     g_autoptr(GBytes) old = committed->data;
 
+    g_autoptr(GBytes) front =
+        old && g_bytes_get_size(old) && committed->connection != connection ? compact(old) : NULL;
+
     if (committed->connection != connection)
-        committed->inherited = old ? g_bytes_get_size(old) : 0;
+        committed->inherited = front ? g_bytes_get_size(front) : 0;
     committed->connection = connection;
-    committed->data = splice(old, committed->inherited, all->bytes, all->size);
+    committed->data = splice(front ? front : old, committed->inherited, all->bytes, all->size);
+    committed->outdated |= committed->copied && !g_bytes_equal(old, committed->data);
     if (committed->carried > g_bytes_get_size(committed->data) ||
         (committed->carried &&
          memcmp(g_bytes_get_data(old, NULL), g_bytes_get_data(committed->data, NULL),
@@ -73,7 +129,7 @@ static void add_record(GByteArray *records, uint32_t rank, GBytes *data, size_t 
 
 GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
 {
-    if (!fence->collects || server.step->task_count == server.step->size)
+    if (server.step->task_count == server.step->size)
         return NULL;
     GByteArray *records = g_byte_array_new();
 
@@ -82,13 +138,19 @@ GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
         size_t length = committed->data ? g_bytes_get_size(committed->data) : 0;
         size_t kept = fence->member_count ? 0 : committed->carried;
 
-        if (length == kept || !collective_includes(fence, server.step->tasks[i].rank))
+        if (!(fence->collects ? length != kept : committed->outdated) ||
+            !collective_includes(fence, server.step->tasks[i].rank))
             continue;
-        add_record(records, server.step->tasks[i].rank, committed->data, kept);
-        if (!fence->member_count)
-            committed->carried = length;
+        add_record(records, server.step->tasks[i].rank, committed->data,
+                   fence->collects ? kept : length);
+        committed->copied |= fence->collects;
+        if (!fence->member_count) {
+            committed->carried = fence->collects ? length : 0;
+            committed->copied = fence->collects;
+            committed->outdated = false;
+        }
     }
-    if (opaque)
+    if (opaque && fence->collects)
         add_record(records, RANK_ALL, opaque, 0);
     return g_byte_array_free_to_bytes(records);
 }
@@ -100,15 +162,22 @@ void data_fetched(uint32_t rank, GBytes *data)
     g_hash_table_insert(latest, GUINT_TO_POINTER(rank), g_bytes_ref(data));
 }
 
+static void forget(uint32_t rank)
+{
+    if (latest)
+        g_hash_table_remove(latest, GUINT_TO_POINTER(rank));
+    if (fenced)
+        g_clear_pointer(&fenced[rank], g_bytes_unref);
+}
+
 static void keep_fenced(const struct record *record, GBytes *part)
 {
     if (!fenced)
         fenced = g_new0(GBytes *, server.step->size);
     g_autoptr(GBytes) old = g_steal_pointer(&fenced[record->rank]);
 
-    if (latest)
-        g_hash_table_remove(latest, GUINT_TO_POINTER(record->rank));
-    /* After a fence that timed out here there is a gap, and the data has to be fetched. */
+    forget(record->rank);
+    /* After a gap, the data has to be fetched. */
     if (!record->kept)
         fenced[record->rank] = g_bytes_ref(part);
     else if (old && g_bytes_get_size(old) == record->kept)
@@ -133,7 +202,9 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
         if (record.rank >= server.step->size)
             continue;
         g_autoptr(GBytes) part = g_bytes_new_from_bytes(contributions, at, record.length);
-        if (!fence->member_count)
+        if (!record.length)
+            forget(record.rank);
+        else if (!fence->member_count)
             keep_fenced(&record, part);
         else
             data_fetched(record.rank, part);

@@ -12,11 +12,14 @@ struct entrant {
     uint64_t connection;
     uint32_t tag;
     struct pending *pending;
+    GBytes *key;
     struct timer *deadline;
     bool answered;
 };
 
 static struct fence *local_fences;
+static GQueue retries; /* entrants whose rank is still in a fence that has timed out */
+static GQueue lapsed;  /* the entrants of those */
 
 static void answer(struct entrant *entrant, enum status status)
 {
@@ -41,13 +44,32 @@ static void on_deadline(void *arg)
 
     server.host->leave(server.host, entrant->line->local, &entrant->pending->collective, true);
     answer(entrant, STATUS_TIMEOUT);
+    g_queue_push_tail(&lapsed, entrant);
+}
+
+/* Zero for a rank's entrants in fences of the same members. */
+static int compare_seats(const void *a, const void *b)
+{
+    const struct entrant *one = a, *other = b;
+
+    return one->line->local != other->line->local || !g_bytes_equal(one->key, other->key);
 }
 
 static void on_answer(void *arg, const struct fence_answer *result)
 {
     g_autofree struct entrant *entrant = arg;
 
+    const GList *next = g_queue_remove(&lapsed, entrant)
+                            ? g_queue_find_custom(&retries, entrant, compare_seats)
+                            : NULL;
+
+    /* The host has taken this fence's end for that of the rank's next one. */
+    if (next && !((const struct entrant *)next->data)->answered)
+        server.host->enter(server.host, entrant->line->local,
+                           &((const struct entrant *)next->data)->pending->collective);
+    g_queue_remove(&retries, entrant);
     answer(entrant, result->status);
+    g_bytes_unref(entrant->key);
     timer_free(entrant->deadline);
     pending_destroy(entrant->pending);
 }
@@ -93,7 +115,8 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
         if (strcmp(fence->members[i].job, server.step->name) != 0)
             return false;
     struct entrant *entrant = g_new(struct entrant, 1);
-    *entrant = (struct entrant){line, line->connection, tag, pending, NULL, false};
+    *entrant = (struct entrant){line, line->connection, tag, pending,
+                                .key = key_create(fence, server.step->name, server.step->size)};
     server.clients[line->local].requests++;
     if (!collective_includes(fence, server.step->tasks[line->local].rank)) {
         on_answer(entrant, &(struct fence_answer){.status = STATUS_INVALID});
@@ -105,7 +128,9 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
     }
     if (!local_fences)
         local_fences = fence_create(&ops, NULL);
-    g_autoptr(GBytes) key = key_create(fence, server.step->name, server.step->size);
+    if (g_queue_find_custom(&lapsed, entrant, compare_seats))
+        g_queue_push_tail(&retries, entrant);
+    g_autoptr(GBytes) key = g_bytes_ref(entrant->key);
     server.host->enter(server.host, line->local, fence);
     fence_join(local_fences, key, line->local, NULL, on_answer, entrant);
     return true;

@@ -38,6 +38,8 @@ struct committed {
     uint64_t connection; /* of the client that wrote last */
     size_t inherited;    /* how much is from clients before that one */
     size_t carried;      /* how much is as whole-step fences have carried it */
+    bool copied;         /* another node may hold a copy */
+    bool outdated;       /* and it has changed since */
 };
 
 /* A local rank. */
@@ -133,7 +135,8 @@ void group_add_result(void *list, GBytes *contributions);
 
 /* modex.c */
 void modex_install(pmix_server_module_t *module);
-void modex_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg);
+void modex_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+                 void *arg);
 void modex_bequeath(void *self, uint32_t local, bool all, outcome_fn *done, void *arg);
 /* Waits as modex_serve() does, for a reader on this node. */
 void modex_await_local(uint32_t local, const char *key, unsigned timeout, outcome_fn *done,

@@ -131,6 +131,7 @@ static void weigh(struct wanted *wanted, GBytes *data)
     struct client *client = &server.clients[wanted->local];
 
     if (!wanted->key || client->ended || data_has_key(data, wanted->key)) {
+        client->for_remote.copied |= !wanted->for_local && client->for_remote.data;
         conclude(wanted, data_has_key(data, NULL) ? STATUS_OK : STATUS_NOT_FOUND, data);
         return;
     }
@@ -181,10 +182,12 @@ static void want(struct wanted request, const char *key)
     look(wanted);
 }
 
-void modex_serve(void *self, uint32_t rank, const char *key, outcome_fn *done, void *arg)
+void modex_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+                 void *arg)
 {
     (void)self;
-    want((struct wanted){local_of(rank), .done = done, .arg = arg}, key ? key : "");
+    want((struct wanted){local_of(rank), .timeout = timeout, .done = done, .arg = arg},
+         key ? key : "");
 }
 
 void modex_await_local(uint32_t local, const char *key, unsigned timeout, outcome_fn *done,
