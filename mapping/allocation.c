@@ -26,7 +26,7 @@ static gboolean name_equal(gconstpointer a, gconstpointer b)
 
 static void host_destroy(void *data)
 {
-    struct host *host = data;
+    struct allocation_host *host = data;
 
     g_free(host->name);
     g_free(host->user);
@@ -77,12 +77,13 @@ bool allocation_is_host_name(const char *name)
     return length && length <= HOSTLIST_MAX_NAME && *name != '-' && *name != '.';
 }
 
-static struct host *add_host(struct allocation *allocation, const char *name)
+static struct allocation_host *add_host(struct allocation *allocation, const char *name)
 {
-    struct host *host = g_new(struct host, 1);
+    struct allocation_host *host = g_new(struct allocation_host, 1);
     char *label = first_label(name);
 
-    *host = (struct host){.name = g_strdup(name), .index = allocation->hosts->len, .counted = true};
+    *host = (struct allocation_host){
+        .name = g_strdup(name), .index = allocation->hosts->len, .counted = true};
     g_ptr_array_add(allocation->hosts, host);
     g_hash_table_insert(allocation->by_name, host->name, host);
     if (label)
@@ -91,10 +92,10 @@ static struct host *add_host(struct allocation *allocation, const char *name)
     return host;
 }
 
-struct host *allocation_add(struct allocation *allocation, const char *name, uint32_t slots,
-                            struct error *err)
+struct allocation_host *allocation_add(struct allocation *allocation, const char *name,
+                                       uint32_t slots, struct error *err)
 {
-    struct host *host = g_hash_table_lookup(allocation->by_name, name);
+    struct allocation_host *host = g_hash_table_lookup(allocation->by_name, name);
 
     if (!host && !allocation_is_host_name(name)) {
         errorf(err, "'%.80s' is not a host name", name);
@@ -119,7 +120,7 @@ int allocation_assign(struct allocation *nodes, struct map *map, const char *nam
 {
     if (count > MAP_MAX_RANKS - map_size(map))
         return errorf(err, "there are more than %u ranks", MAP_MAX_RANKS);
-    const struct host *host = allocation_add(nodes, name, count, err);
+    const struct allocation_host *host = allocation_add(nodes, name, count, err);
 
     if (!host)
         return -1;
@@ -134,7 +135,7 @@ uint32_t allocation_size(const struct allocation *allocation)
     return allocation->hosts->len;
 }
 
-struct host *allocation_host(const struct allocation *allocation, uint32_t index)
+struct allocation_host *allocation_host(const struct allocation *allocation, uint32_t index)
 {
     return allocation->hosts->pdata[index];
 }
@@ -157,9 +158,9 @@ char *allocation_names(const struct allocation *allocation)
     return hostlist_fold(names, allocation_size(allocation));
 }
 
-static struct host *find_named(const struct allocation *allocation, const char *name)
+static struct allocation_host *find_named(const struct allocation *allocation, const char *name)
 {
-    struct host *host = g_hash_table_lookup(allocation->by_name, name);
+    struct allocation_host *host = g_hash_table_lookup(allocation->by_name, name);
 
     if (host)
         return host;
@@ -169,10 +170,10 @@ static struct host *find_named(const struct allocation *allocation, const char *
                  : g_hash_table_lookup(allocation->by_label, name);
 }
 
-struct host *allocation_find(const struct allocation *allocation, const char *name,
-                             struct error *err)
+struct allocation_host *allocation_find(const struct allocation *allocation, const char *name,
+                                        struct error *err)
 {
-    struct host *host = find_named(allocation, name);
+    struct allocation_host *host = find_named(allocation, name);
     uint64_t index = 0;
 
     if (!host && is_relative(name, &index) && index < allocation_size(allocation))
@@ -190,7 +191,7 @@ struct host *allocation_find(const struct allocation *allocation, const char *na
 static void account(struct allocation *allocation, const struct map *map, int64_t sign)
 {
     for (uint32_t node = 0; node < map_node_count(map); node++) {
-        struct host *host = allocation_find(allocation, map_node_name(map, node), NULL);
+        struct allocation_host *host = allocation_find(allocation, map_node_name(map, node), NULL);
 
         if (host)
             host->used = MAX(host->used + sign * map_node_size(map, node), 0);

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-struct host {
+struct allocation_host {
     char *name;
     char *user;     /* who to log in as, or NULL */
     uint32_t index; /* its place in the allocation */
@@ -29,8 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Allocation, allocation_destroy)
 
 /* Adds slots to a host, which is new unless the same name, in any case, was added before. Returns
  * it, or NULL if the name cannot be a host's or a limit is passed. */
-struct host *allocation_add(struct allocation *allocation, const char *name, uint32_t slots,
-                            struct error *err);
+struct allocation_host *allocation_add(struct allocation *allocation, const char *name,
+                                       uint32_t slots, struct error *err);
 
 /* Names end up on the command lines of ssh and srun, so this is strict: no leading '-', no shell.
  */
@@ -42,7 +42,7 @@ int allocation_assign(struct allocation *nodes, struct map *map, const char *nam
                       uint32_t count, struct error *err);
 
 uint32_t allocation_size(const struct allocation *allocation);
-struct host *allocation_host(const struct allocation *allocation, uint32_t index);
+struct allocation_host *allocation_host(const struct allocation *allocation, uint32_t index);
 uint64_t allocation_slots(const struct allocation *allocation);
 
 /* The names as a compressed host list. Free it with g_free(). */
@@ -51,8 +51,8 @@ char *allocation_names(const struct allocation *allocation);
 /* Finds a host as a user may name it: in any case, with or without its domain, as "localhost", or
  * as
  * "+n2" for the third. Returns NULL if there is none. */
-struct host *allocation_find(const struct allocation *allocation, const char *name,
-                             struct error *err);
+struct allocation_host *allocation_find(const struct allocation *allocation, const char *name,
+                                        struct error *err);
 
 /* Counts a map's ranks as using slots, or no longer. Nodes that are not here are passed over. */
 void allocation_claim(struct allocation *allocation, const struct map *map);

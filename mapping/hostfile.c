@@ -73,7 +73,7 @@ static int add_host(struct allocation *hosts, const char *name, const struct ent
 {
     uint32_t known = allocation_size(hosts);
     uint32_t slots = entry->counted ? entry->slots : MAX(entry->max_slots, 1);
-    struct host *host = allocation_add(hosts, name, slots, err);
+    struct allocation_host *host = allocation_add(hosts, name, slots, err);
 
     if (!host)
         return -1;

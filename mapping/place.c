@@ -81,7 +81,8 @@ int place_check(const struct allocation *allocation, const struct map *map, bool
     g_autofree uint32_t *ranks = g_new0(uint32_t, allocation_size(allocation));
 
     for (uint32_t node = 0; node < map_node_count(map); node++) {
-        const struct host *host = allocation_find(allocation, map_node_name(map, node), err);
+        const struct allocation_host *host =
+            allocation_find(allocation, map_node_name(map, node), err);
 
         if (!host)
             return -1;
@@ -107,7 +108,7 @@ static int assign_listed(struct map *map, struct allocation *nodes, const struct
     struct error why;
 
     if (allocation) {
-        const struct host *host = allocation_find(allocation, name, &why);
+        const struct allocation_host *host = allocation_find(allocation, name, &why);
 
         name = host ? host->name : NULL;
     }

@@ -4,7 +4,7 @@
 
 /* A host, as one program may use it. */
 struct candidate {
-    const struct host *host;
+    const struct allocation_host *host;
     uint32_t listed; /* the most that the program's host list asks for there */
     uint32_t ranks;
     uint32_t room; /* for the pour at hand: how many more it takes, */
@@ -43,7 +43,7 @@ static int list_candidates(const struct allocation *allocation, const struct all
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
     for (uint32_t i = 0; i < allocation_size(source); i++) {
-        const struct host *named = allocation_host(source, i);
+        const struct allocation_host *named = allocation_host(source, i);
         struct candidate candidate = {.host = named, .listed = MAP_MAX_RANKS};
 
         *counted |= named->counted;
@@ -69,7 +69,7 @@ static uint64_t survey(const struct placing *placing, GArray *candidates, enum s
 
     for (uint32_t i = 0; i < candidates->len; i++) {
         struct candidate *candidate = candidate_at(candidates, i);
-        const struct host *host = candidate->host;
+        const struct allocation_host *host = candidate->host;
         uint32_t busy = host->used + placing->placed[host->index];
         uint32_t room = stage == STAGE_FREE ? less(host->slots, busy) : MAP_MAX_RANKS;
 

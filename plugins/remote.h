@@ -11,8 +11,8 @@
 struct remote {
     struct choice choice; /* its context is the environment */
 
-    /* Appends the words, from g_malloc(), that go before the program's. `hosts` has one struct host
-     * unless name_variable is set. It may adapt the command's environment. */
+    /* Appends the words, from g_malloc(), that go before the program's. `hosts` has one struct
+     * allocation_host unless name_variable is set. It may adapt the command's environment. */
     void (*command)(GPtrArray *words, const GPtrArray *hosts, char ***environment);
 
     /* If set, one command serves all hosts of a component, this one included, and each finds its
@@ -37,7 +37,7 @@ void remote_add(GPtrArray *words, ...) G_GNUC_NULL_TERMINATED;
 int remote_priority_if(char *const *env, const char *variable, const char *program, int priority,
                        struct error *err);
 
-static inline const struct host *remote_first(const GPtrArray *hosts)
+static inline const struct allocation_host *remote_first(const GPtrArray *hosts)
 {
     return hosts->pdata[0];
 }

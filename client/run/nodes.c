@@ -122,7 +122,7 @@ static int send_out(struct errand *errand, const struct run_plan *plan, char *co
     return 0;
 }
 
-static bool is_this_machine(const struct host *host, const struct allocation *here)
+static bool is_this_machine(const struct allocation_host *host, const struct allocation *here)
 {
     return here && allocation_find(here, host->name, NULL) &&
            (!host->user || strcmp(host->user, g_get_user_name()) == 0);
@@ -136,7 +136,8 @@ static GQueue share_out(struct nodes *nodes, const struct run_plan *plan)
     GQueue errands = G_QUEUE_INIT;
 
     for (uint32_t node = 0; node < map_node_count(plan->map); node++) {
-        struct host *host = allocation_find(plan->hosts, map_node_name(plan->map, node), NULL);
+        struct allocation_host *host =
+            allocation_find(plan->hosts, map_node_name(plan->map, node), NULL);
         void *key = GUINT_TO_POINTER(together ? host->component : node);
         struct errand *errand = g_hash_table_lookup(by_key, key);
 

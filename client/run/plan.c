@@ -17,12 +17,12 @@ enum {
 };
 
 /* Adds a host with what is known of it. One without a count takes that of `known`, if any. */
-static int add_host(struct allocation *hosts, const struct host *named, const struct host *known,
-                    struct error *err)
+static int add_host(struct allocation *hosts, const struct allocation_host *named,
+                    const struct allocation_host *known, struct error *err)
 {
-    const struct host *source = known && !named->counted ? known : named;
+    const struct allocation_host *source = known && !named->counted ? known : named;
     uint32_t before = allocation_size(hosts);
-    struct host *host =
+    struct allocation_host *host =
         allocation_add(hosts, known ? known->name : named->name, source->slots, err);
 
     if (!host)
@@ -40,8 +40,9 @@ static int add_hosts(struct allocation *hosts, const struct allocation *named,
                      const struct allocation *within, struct error *err)
 {
     for (uint32_t i = 0; named && i < allocation_size(named); i++) {
-        const struct host *host = allocation_host(named, i);
-        const struct host *known = within ? allocation_find(within, host->name, err) : NULL;
+        const struct allocation_host *host = allocation_host(named, i);
+        const struct allocation_host *known =
+            within ? allocation_find(within, host->name, err) : NULL;
 
         if ((within && !known) || add_host(hosts, host, known, err) < 0)
             return -1;
@@ -85,7 +86,7 @@ static void describe_hosts(struct run_plan *plan)
 
     plan->elastic = true;
     for (uint32_t i = 0; i < allocation_size(plan->hosts); i++) {
-        const struct host *host = allocation_host(plan->hosts, i);
+        const struct allocation_host *host = allocation_host(plan->hosts, i);
 
         plan->elastic &= !host->counted;
         g_string_append_printf(list, "%s%s%s slots=%u\n", host->user ? host->user : "",
@@ -98,7 +99,7 @@ static int limit_slots(struct allocation *hosts, uint32_t each, bool oversubscri
                        struct error *err)
 {
     for (uint32_t i = 0; each && i < allocation_size(hosts); i++) {
-        struct host *host = allocation_host(hosts, i);
+        struct allocation_host *host = allocation_host(hosts, i);
 
         if (host->counted && host->slots && each > host->slots && !oversubscribe)
             return errorf(err,

@@ -19,7 +19,7 @@ static int read_local(char *const *env G_GNUC_UNUSED, struct allocation *allocat
 
     if (sched_getaffinity(0, sizeof cpus, cpus) < 0)
         return errorf(err, "sched_getaffinity: %s", strerror(errno));
-    struct host *host =
+    struct allocation_host *host =
         allocation_add(allocation, g_get_host_name(), CPU_COUNT_S(sizeof cpus, cpus), err);
 
     if (!host)

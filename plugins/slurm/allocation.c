@@ -88,7 +88,7 @@ static int add_component(const struct component *component, struct allocation *a
         return -1;
     for (guint i = 0; i < names->len; i++) {
         uint32_t known = allocation_size(allocation);
-        struct host *host =
+        struct allocation_host *host =
             allocation_add(allocation, names->pdata[i], g_array_index(slots, uint32_t, i), err);
 
         if (!host)

@@ -18,7 +18,7 @@ static void command(GPtrArray *words, const GPtrArray *hosts, char ***environmen
     g_autofree const char **names = g_new(const char *, hosts->len);
 
     for (guint i = 0; i < hosts->len; i++)
-        names[i] = ((const struct host *)hosts->pdata[i])->name;
+        names[i] = ((const struct allocation_host *)hosts->pdata[i])->name;
     g_autofree char *list = hostlist_fold(names, hosts->len);
 
     remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", slurm_unbinding_option(),

@@ -26,7 +26,7 @@ static int priority(const void *env, struct error *err)
 
 static void command(GPtrArray *words, const GPtrArray *hosts, char ***environment)
 {
-    const struct host *host = remote_first(hosts);
+    const struct allocation_host *host = remote_first(hosts);
     g_auto(GStrv) start = read_command(*environment);
 
     for (char **word = start; *word; word++)

@@ -9,7 +9,7 @@ static void assert_hosts(struct allocation *hosts, const struct error *err, cons
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (uint32_t i = 0; hosts && i < allocation_size(hosts); i++) {
-        const struct host *host = allocation_host(hosts, i);
+        const struct allocation_host *host = allocation_host(hosts, i);
 
         g_string_append_printf(text, "%s%s%s%s", i ? " " : "", host->user ? host->user : "",
                                host->user ? "@" : "", host->name);
