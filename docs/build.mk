@@ -8,6 +8,7 @@ dist_doc_DATA = NEWS \
 	docs/mapping.md \
 	docs/migrating.md \
 	docs/mpis.md \
+	docs/performance.md \
 	docs/pmi.md \
 	docs/pmix.md \
 	docs/run.md \
