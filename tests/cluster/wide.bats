@@ -22,3 +22,11 @@ setup_file() {
     exits 137
     printed "$((nodes - 1)): k=v"
 }
+
+@test "a job too large for PMIx's maps is served" {
+    # shellcheck disable=SC2016
+    try salloc -Q -N10 wireup run --oversubscribe -ppn 410 -n 4100 sh -c 'case $PMIX_RANK in 0 | 2000 | 4099)
+        exec pmix init put=k,%r fence-of=0+2000+4099 0:get=k,2000 0:get=pmix.lrank,2000 4099:size finalize
+        esac'
+    prints "0: "{k=2000,pmix.lrank=360} "4099: size=4100"
+}

@@ -92,14 +92,14 @@ static bool names_are_distinct(const struct map *map)
     return g_hash_table_size(names) == map_node_count(map);
 }
 
-static void add_maps(void *list, const struct map *map)
+static bool add_maps(void *list, const struct map *map)
 {
     g_autoptr(GString) nodes = g_string_new(NULL), ranks = g_string_new(NULL);
     g_autofree char *vector = map_to_vector(map, MOST_VECTOR);
 
     add_string(list, PMIX_ANL_MAP, vector);
     if (map_size(map) > MOST_MAPPED_RANKS || !names_are_distinct(map))
-        return;
+        return false;
     for (uint32_t node = 0; node < map_node_count(map); node++) {
         g_string_append_printf(nodes, node ? ",%s" : "%s", map_node_name(map, node));
         g_string_append(ranks, node ? ";" : "");
@@ -107,6 +107,7 @@ static void add_maps(void *list, const struct map *map)
     }
     add_string(list, PMIX_NODE_MAP, nodes->str);
     add_string(list, PMIX_PROC_MAP, ranks->str);
+    return true;
 }
 
 static void add_apps(void *list, const struct map *map)
@@ -246,7 +247,9 @@ int register_step(struct error *err)
     add_apps(list, step->map);
     add_node(list, step);
     add_local_ranks(list, step);
-    add_maps(list, step->map);
+    /* libpmix refuses every client of a job if it knows nothing of the last rank. */
+    if (!add_maps(list, step->map) && local_of(step->size - 1) == UINT32_MAX)
+        add_list(list, PMIX_PROC_DATA, describe_rank(step, step->size - 1));
     pmix_status_t status = submit(step->name, (int)step->task_count, list);
     for (uint32_t i = 0; i < step->task_count && status == PMIX_SUCCESS; i++) {
         pmix_proc_t proc;
