@@ -4,7 +4,7 @@ bin_PROGRAMS += client/wireup
 client_wireup_SOURCES = \
 	client/command.c client/command.h \
 	client/map.c client/map_svg.c client/map_table.c client/map_view.c client/map_view.h \
-	client/kv.c client/whoami.c \
+	client/kv.c client/task.c client/task.h client/whoami.c \
 	client/ps.c client/ps.h client/ps_view.c \
 	client/programs.c client/programs.h \
 	client/run/console.c client/run/job.c client/run/nodes.c client/run/options.c \

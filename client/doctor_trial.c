@@ -22,8 +22,9 @@ const char *doctor_self(void)
 
 static char *complaint_in(const char *errors)
 {
-    const char *own = strstr(errors, "wireup: ");
-    const char *line = own ? own + strlen("wireup: ") : errors + strspn(errors, "\n");
+    const char *own = strstr(errors, "wireup: "), *task = strstr(errors, "wireup doctor: ");
+    const char *first = task && (!own || task < own) ? task : own;
+    const char *line = first ? strchr(first, ':') + 2 : errors + strspn(errors, "\n");
 
     return *line ? g_strndup(line, strcspn(line, "\n")) : g_strdup("it failed, or took too long");
 }
@@ -72,7 +73,8 @@ static bool exchange(const char *const *launcher, unsigned size, const char *pro
                     (int)((g_get_monotonic_time() - start) / G_TIME_SPAN_MILLISECOND));
         return true;
     }
-    bool network = strstr(job.complaint, " reach") || strstr(job.complaint, " port");
+    bool network = g_regex_match_simple("(cannot|out of) reach|(free|any) port|coordinator at",
+                                        job.complaint, 0, 0);
     doctor_fault(network ? "let the nodes reach this host and each other on a range of TCP ports, "
                            "and name it in the setting ports"
                          : remedy,

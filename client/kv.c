@@ -3,7 +3,7 @@
 #include "client/command.h"
 #include "client/lib/status.h"
 #include "client/lib/value.h"
-#include "plugins/pmix/link.h"
+#include "client/task.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -26,6 +26,7 @@ struct request {
     gboolean node, json;
     int rank; /* WIREUP_UNKNOWN if none is given */
     char **operands;
+    GString *input, *output; /* read before the command takes its turn, and written after */
 };
 
 /* It stops one block past the limit, which the store then refuses. */
@@ -42,15 +43,13 @@ static int read_input(GString *input)
 
 static int put(wireup_t *w, const struct request *request)
 {
-    g_autoptr(GString) input = g_string_new(NULL);
+    const GString *input = request->input;
     const char *text = request->operands[1];
-    int status = text ? WIREUP_OK : read_input(input);
+    int status =
+        wireup_store_pointer(w, wireup_self(w), request->operands[0],
+                             text ? wireup_string(text) : wireup_bytes(input->str, input->len),
+                             request->node ? WIREUP_NODE : WIREUP_GLOBAL);
 
-    if (status == WIREUP_OK)
-        status =
-            wireup_store_pointer(w, wireup_self(w), request->operands[0],
-                                 text ? wireup_string(text) : wireup_bytes(input->str, input->len),
-                                 request->node ? WIREUP_NODE : WIREUP_GLOBAL);
     if (status == WIREUP_OK)
         status = wireup_commit(w);
     if (status == WIREUP_OK && strcmp(wireup_plugin(w, WIREUP_DB), "hash") == 0)
@@ -67,7 +66,6 @@ static int fence(wireup_t *w, G_GNUC_UNUSED const struct request *request)
 static int get(wireup_t *w, const struct request *request)
 {
     int rank = request->rank == WIREUP_UNKNOWN ? wireup_rank(w) : request->rank;
-    g_autoptr(GString) out = g_string_new(NULL);
     wireup_value_t value;
     int status =
         wireup_fetch_pointer(w, wireup_peer(rank), request->operands[0], WIREUP_ANY, &value);
@@ -75,10 +73,10 @@ static int get(wireup_t *w, const struct request *request)
     if (status != WIREUP_OK)
         return status;
     if (value.type == WIREUP_BYTES) {
-        fwrite(value.as.bytes, 1, value.size, stdout);
+        g_string_append_len(request->output, value.as.bytes, (gssize)value.size);
     } else {
-        value_format(&value, out);
-        puts(out->str);
+        value_format(&value, request->output);
+        g_string_append_c(request->output, '\n');
     }
     return WIREUP_OK;
 }
@@ -98,7 +96,7 @@ static void append_field(GString *out, const char *text)
     }
 }
 
-static void print_pair(int rank, const wireup_pair_t *pair, bool json)
+static void print_pair(int rank, const wireup_pair_t *pair, const struct request *request)
 {
     const wireup_pair_t members[] = {
         {"rank", wireup_int(rank)},
@@ -109,7 +107,7 @@ static void print_pair(int rank, const wireup_pair_t *pair, bool json)
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) value = g_string_new(NULL);
 
-    if (json) {
+    if (request->json) {
         value_format_json(members, G_N_ELEMENTS(members), out);
     } else {
         value_format(&pair->value, value);
@@ -117,7 +115,7 @@ static void print_pair(int rank, const wireup_pair_t *pair, bool json)
         append_field(out, pair->key);
         append_field(out, value->str);
     }
-    puts(out->str);
+    g_string_append_printf(request->output, "%s\n", out->str);
 }
 
 static int list(wireup_t *w, const struct request *request)
@@ -134,7 +132,7 @@ static int list(wireup_t *w, const struct request *request)
         if (status != WIREUP_OK)
             return status;
         for (size_t j = 0; j < count; j++)
-            print_pair(first + i, &pairs[j], request->json);
+            print_pair(first + i, &pairs[j], request);
         wireup_pairs_free(pairs, count);
     }
     return WIREUP_OK;
@@ -212,7 +210,8 @@ static const struct action *parse(int argc, char **argv, struct request *request
 
 static int run_kv(int argc, char **argv)
 {
-    struct request request = {.rank = WIREUP_UNKNOWN};
+    g_autoptr(GString) input = g_string_new(NULL), output = g_string_new(NULL);
+    struct request request = {.rank = WIREUP_UNKNOWN, .input = input, .output = output};
     const struct action *action = parse(argc, argv, &request);
     wireup_t *w = NULL;
     int status = EXIT_SUCCESS;
@@ -220,10 +219,11 @@ static int run_kv(int argc, char **argv)
     g_clear_pointer(&request.rank_text, g_free);
     if (!action)
         return EXIT_USAGE;
-    pmix_link_allow_repeats();
-    if (wireup_init(0, &w) != WIREUP_OK || action->run(w, &request) != WIREUP_OK)
+    if ((action->run == put && !request.operands[1] && read_input(input) != WIREUP_OK) ||
+        task_enter(0, &w) != WIREUP_OK || action->run(w, &request) != WIREUP_OK)
         status = command_fail(EXIT_FAILURE, "%s", wireup_error());
-    wireup_finalize(w);
+    task_leave(w);
+    fwrite(output->str, 1, output->len, stdout);
     return status;
 }
 

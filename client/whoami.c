@@ -1,7 +1,7 @@
 /* wireup whoami: what discovery makes of this process. */
 #include "client/command.h"
 #include "client/lib/value.h"
-#include "plugins/pmix/link.h"
+#include "client/task.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,12 +66,11 @@ static int run_whoami(int argc, char **argv)
                        "  mpiexec -n 4 wireup whoami --json\n",
                        &argc, &argv))
         return EXIT_USAGE;
-    pmix_link_allow_repeats();
-    if (wireup_init(seed ? WIREUP_SEED : 0, &w) != WIREUP_OK)
+    if (task_enter(seed ? WIREUP_SEED : 0, &w) != WIREUP_OK)
         return command_fail(EXIT_FAILURE, "%s", wireup_error());
     (json ? describe_json : describe)(w, out);
+    task_leave(w);
     puts(out->str);
-    wireup_finalize(w);
     return EXIT_SUCCESS;
 }
 

@@ -188,22 +188,12 @@ struct allocation_host *allocation_find(const struct allocation *allocation, con
     return host;
 }
 
-static void account(struct allocation *allocation, const struct map *map, int64_t sign)
+void allocation_claim(struct allocation *allocation, const struct map *map)
 {
     for (uint32_t node = 0; node < map_node_count(map); node++) {
         struct allocation_host *host = allocation_find(allocation, map_node_name(map, node), NULL);
 
         if (host)
-            host->used = MAX(host->used + sign * map_node_size(map, node), 0);
+            host->used += map_node_size(map, node);
     }
-}
-
-void allocation_claim(struct allocation *allocation, const struct map *map)
-{
-    account(allocation, map, 1);
-}
-
-void allocation_release(struct allocation *allocation, const struct map *map)
-{
-    account(allocation, map, -1);
 }

@@ -54,8 +54,7 @@ char *allocation_names(const struct allocation *allocation);
 struct allocation_host *allocation_find(const struct allocation *allocation, const char *name,
                                         struct error *err);
 
-/* Counts a map's ranks as using slots, or no longer. Nodes that are not here are passed over. */
+/* Counts a map's ranks as using slots. Nodes that are not here are passed over. */
 void allocation_claim(struct allocation *allocation, const struct map *map);
-void allocation_release(struct allocation *allocation, const struct map *map);
 
 #endif

@@ -197,23 +197,9 @@ GArray *hostlist_expand_counts(const char *text, struct error *err)
     return g_steal_pointer(&counts);
 }
 
-char *hostlist_fold_counts(const uint32_t *counts, size_t count)
-{
-    GString *text = g_string_new(NULL);
-
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && counts[end] == counts[first])
-            end++;
-        g_string_append_printf(text, "%s%u", first ? "," : "", counts[first]);
-        if (end - first > 1)
-            g_string_append_printf(text, "(x%zu)", end - first);
-    }
-    return g_string_free(text, FALSE);
-}
-
 char *hostlist_fold_ranks(const struct map *map)
 {
-    g_autofree const char **names = g_new(const char *, map_size(map));
+    g_autofree const char **names = g_new0(const char *, map_size(map));
 
     for (uint32_t rank = 0; rank < map_size(map); rank++)
         names[rank] = map_node_name(map, map_node_of(map, rank));

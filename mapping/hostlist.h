@@ -24,6 +24,5 @@ char *hostlist_fold_ranks(const struct map *map);
 
 /* Returns a new array of at most HOSTLIST_MAX_HOSTS uint32_t, or NULL. */
 GArray *hostlist_expand_counts(const char *text, struct error *err);
-char *hostlist_fold_counts(const uint32_t *counts, size_t count);
 
 #endif

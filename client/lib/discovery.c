@@ -1,5 +1,6 @@
 #include "client/lib/discovery.h"
 
+#include "client/lib/lineage.h"
 #include "client/lib/status.h"
 #include "common/base/attach.h"
 
@@ -34,6 +35,12 @@ void discovery_drop(struct discovery *d, const char *prefix)
             *kept++ = *at;
     }
     *kept = NULL;
+}
+
+bool discovery_is_older(const struct discovery *d, const char *name, const char *other)
+{
+    return discovery_get(d, name) && discovery_get(d, other) &&
+           lineage_age(name, discovery_get(d, name)) > lineage_age(other, discovery_get(d, other));
 }
 
 int discovery_needs(const struct discovery *d, const char *name, int priority, struct error *err)
@@ -132,6 +139,10 @@ static int identify_without_server(struct discovery *d)
     size_t count = 0;
 
     d->no_server = *last_error();
+    /* Ranks that changed protocols on their own would not meet the others in a fence. */
+    if (discovery_get(d, "PMIX_NAMESPACE") && discovery_get(d, "PMI_FD"))
+        errorf(&d->no_server, "%s; to use PMI on all ranks, set WIREUP_DISCOVERY=pmi1",
+               last_error()->text);
     for (const struct choice *const *at = plugins; *at; at++)
         if ((*at)->priority(d, NULL) == PRIORITY_STARTER)
             choices[count++] = *at;

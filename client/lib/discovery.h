@@ -61,6 +61,9 @@ const char *discovery_get(const struct discovery *d, const char *name);
 /* Forgets the variables whose names start with `prefix`. */
 void discovery_drop(struct discovery *d, const char *prefix);
 
+/* Whether both variables are set, and the first has come down through more generations. */
+bool discovery_is_older(const struct discovery *d, const char *name, const char *other);
+
 /* Returns `priority` if the variable is set, else CHOICE_UNUSABLE and the reason. */
 int discovery_needs(const struct discovery *d, const char *name, int priority, struct error *err);
 

@@ -2,7 +2,6 @@
  */
 #include "client/lib/discovery.h"
 
-#include "client/lib/lineage.h"
 #include "client/lib/status.h"
 
 static const struct discovery_variables variables = {
@@ -17,15 +16,10 @@ static bool hydra_applies(const struct discovery *d)
            !discovery_from_wireup(d, variables.local_rank);
 }
 
-static unsigned age(const struct discovery *d, const char *name)
-{
-    return lineage_age(name, discovery_get(d, name));
-}
-
 /* Hydra has no PMIx server, so one that its proxy knew already is an outer launcher's. */
 static void hydra_prune(struct discovery *d)
 {
-    if (hydra_applies(d) && age(d, "PMIX_NAMESPACE") > age(d, variables.local_rank)) {
+    if (hydra_applies(d) && discovery_is_older(d, "PMIX_NAMESPACE", variables.local_rank)) {
         discovery_drop(d, "PMIX_");
         discovery_drop(d, "OMPI_");
     }

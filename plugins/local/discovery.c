@@ -35,6 +35,14 @@ const struct discovery_plugin discovery_seed = {
     .identify = found_job,
 };
 
+static void starter_prune(struct discovery *d)
+{
+    if (discovery_is_older(d, "PMIX_NAMESPACE", "WIREUP_RANK"))
+        discovery_drop(d, "PMIX_");
+    if (discovery_is_older(d, "PMI_FD", "WIREUP_RANK"))
+        discovery_drop(d, "PMI_");
+}
+
 static int starter_priority(const void *context, struct error *err)
 {
     if (discovery_get(context, "WIREUP_SIZE"))
@@ -57,5 +65,6 @@ static int starter_identify(struct discovery *d)
 
 const struct discovery_plugin discovery_starter = {
     .choice = {"starter", starter_priority},
+    .prune = starter_prune,
     .identify = starter_identify,
 };

@@ -25,11 +25,9 @@ static const struct {
     {"FLUX_TASK_RANK", "FLUX_"},       {"WIREUP_RANK", "WIREUP_"},
 };
 
-static const char *job_id(const struct discovery *d)
+static const char *job_variable(const struct discovery *d)
 {
-    const char *id = discovery_get(d, "SLURM_JOB_ID");
-
-    return id ? id : discovery_get(d, "SLURM_JOBID");
+    return discovery_get(d, "SLURM_JOBID") ? "SLURM_JOBID" : "SLURM_JOB_ID";
 }
 
 static const char *step_variable(const struct discovery *d)
@@ -71,7 +69,7 @@ static bool is_batch_script(pid_t task)
 static bool pmix_is_stale(const struct discovery *d, char **task_env)
 {
     const char *name = discovery_get(d, "PMIX_NAMESPACE");
-    const char *job = job_id(d);
+    const char *job = discovery_get(d, job_variable(d));
     const char *step = discovery_get(d, step_variable(d));
 
     if (!job || !step)
@@ -187,8 +185,7 @@ static int slurm_identify(struct discovery *d)
     int job;
     int step;
 
-    if (discovery_number(d, discovery_get(d, "SLURM_JOBID") ? "SLURM_JOBID" : "SLURM_JOB_ID", true,
-                         &job) ||
+    if (discovery_number(d, job_variable(d), true, &job) ||
         discovery_number(d, step_variable(d), true, &step) || discovery_read(d, &variables))
         return WIREUP_ERR_INVALID;
     g_snprintf(d->me.job, sizeof d->me.job, "slurm.%d.%d", job, step);

@@ -168,7 +168,7 @@ static char **spawn_command(const struct map *map, char *const *program, char *c
 {
     g_autoptr(GHashTable) components =
         is_heterogeneous(*environment) ? read_components(*environment) : NULL;
-    g_autofree const char **nodes = g_new(const char *, map_size(map));
+    g_autofree const char **nodes = g_new0(const char *, map_size(map));
     GPtrArray *command = g_ptr_array_new();
     struct srun_options options = {0};
 

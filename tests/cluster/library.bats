@@ -208,6 +208,26 @@ END
     done
 }
 
+@test "kv: a rank's commands may run at once" {
+    local launcher
+    cat >script <<'END'
+for key in a b c d e f; do wireup kv put "$key" "$key" & done
+wait
+wireup kv get a | wireup kv put g
+wireup kv fence
+wireup kv list | wc -l
+END
+    for launcher in --mpi=wireup --wireup-protocols=pmi1 --mpi=pmix; do
+        try srun "$launcher" -N1 -n2 sh script
+        prints 14 14
+    done
+}
+
+@test "whoami: a starter inside a task wins over the task's servers" {
+    try srun -n1 sh -c 'WIREUP_RANK=2 WIREUP_SIZE=4 wireup whoami; :'
+    finds 'rank 2 of 4.*starter'
+}
+
 @test "kv: a script and a program share keys and fences" {
     compile_example docs/library.md
     try srun -N1 -n2 sh -c '[ $SLURM_PROCID = 0 ] && exec example

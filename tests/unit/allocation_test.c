@@ -192,7 +192,7 @@ START_TEST(programs_take_free_slots_first)
 }
 END_TEST
 
-START_TEST(claimed_slots_are_taken_until_released)
+START_TEST(claimed_slots_are_taken)
 {
     g_autoptr(Allocation) hosts = hostfile_parse_list("a:2,b:2", NULL);
     const struct program three = {.count = 3};
@@ -204,10 +204,6 @@ START_TEST(claimed_slots_are_taken_until_released)
     g_autofree char *text = describe_nodes(child);
 
     ck_assert_str_eq(text, "b:0");
-    allocation_release(hosts, parent);
-    g_autoptr(Map) all = slots_place(hosts, &rest, 1, (struct dealing){0}, NULL);
-
-    ck_assert_uint_eq(map_size(all), 4);
 }
 END_TEST
 
@@ -219,5 +215,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, what_is_not_text_is_refused_at_once);
     ADD_CASES(tests, host_lists_take_counts, lists);
     ADD_CASES(tests, programs_take_free_slots_first, placements);
-    tcase_add_test(tests, claimed_slots_are_taken_until_released);
+    tcase_add_test(tests, claimed_slots_are_taken);
 }

@@ -221,16 +221,13 @@ START_TEST(random_names_and_numbers_fold_and_read_back)
                                                roll(dice, 9) ? 1 : 3, value));
     }
     g_autofree char *hosts = hostlist_fold((const char *const *)names->pdata, names->len);
-    g_autofree char *counts = hostlist_fold_counts(values, names->len);
     g_autofree char *ranges = ranges_fold(values, names->len);
     g_autoptr(GPtrArray) hosts_back = hostlist_expand(hosts, NULL);
-    g_autoptr(GArray) counts_back = hostlist_expand_counts(counts, NULL);
     g_autoptr(GArray) ranges_back = ranges_parse(ranges, names->len, NULL);
 
     ck_assert_uint_eq(hosts_back->len, names->len);
     for (guint i = 0; i < names->len; i++)
         g_assert_cmpstr(hosts_back->pdata[i], ==, names->pdata[i]);
-    g_assert_cmpmem(counts_back->data, counts_back->len * sizeof *values, values, sizeof values);
     g_assert_cmpmem(ranges_back->data, ranges_back->len * sizeof *values, values, sizeof values);
     ck_assert_ptr_null(ranges_parse(ranges, names->len - 1, NULL));
 }
@@ -241,10 +238,10 @@ START_TEST(counts_and_ranges_have_slurms_form_and_no_other)
     const uint32_t values[] = {2, 2, 2, 3, 4, UINT32_MAX, 0};
     const char *const bad[] = {"1,",   ",1",    "-1",         "3-1", "2(x",
                                "2(x3", "2(x0)", "4294967296", "1 2"};
-    g_autofree char *counts = hostlist_fold_counts(values, 4);
+    g_autoptr(GArray) counts = hostlist_expand_counts("2(x3),3", NULL);
     g_autofree char *ranges = ranges_fold(values + 2, 5);
 
-    ck_assert_str_eq(counts, "2(x3),3");
+    g_assert_cmpmem(counts->data, counts->len * sizeof *values, values, 4 * sizeof *values);
     ck_assert_str_eq(ranges, "2-4,4294967295,0");
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
         ck_assert_ptr_null(hostlist_expand_counts(bad[i], NULL));

@@ -78,10 +78,9 @@ int session_spawn(const struct pmi_program *programs, int count, const struct pm
     int code = session_code(
         pmi_client_spawn(session, programs, count, preput, preput_count, job, size, &err), &err);
 
-    for (int i = 0; errors && i < count; i++) {
-        for (int process = 0; process < programs[i].processes; process++)
-            *errors++ = code;
-    }
+    /* Slurm promises one for each program. MPICH has one for each process, which it has zeroed. */
+    for (int i = 0; errors && i < count; i++)
+        errors[i] = code;
     return code;
 }
 

@@ -80,7 +80,7 @@ static void spawn(const char *program)
 
     OK(PMI_Spawn_multiple(1, &program, (const char **[]){arguments}, (int[]){2}, NULL, NULL, 1,
                           &(struct pmi_pair){"gift", "from-parent"}, errors));
-    OK(errors[0] || errors[1]);
+    EXPECT(errors[0] == 0 && errors[1] == 1);
 }
 
 int main(int argc, char **argv)
