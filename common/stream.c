@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -85,6 +87,9 @@ static bool read_once(struct stream *stream)
 
     stream->busy = true;
     take_input(stream, bytes, MAX(got, 0));
+    /* libpmix's clients hold back a long message's end until its start is acknowledged. */
+    if (got > 0 && stream->kept)
+        setsockopt(stream->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     if (got <= 0 && error != EAGAIN && error != EINTR && wants_input(stream)) {
         stream->ended = true;
         update_reading(stream);

@@ -71,9 +71,11 @@ bool allocation_is_host_name(const char *name)
 {
     size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
     uint64_t index = 0;
+    const char *zone = strchr(name, '%'); /* of an IPv6 address, where GLib allows any text */
 
     if (name[length])
-        return is_relative(name, &index) || g_hostname_is_ip_address(name);
+        return is_relative(name, &index) ||
+               (g_hostname_is_ip_address(name) && (!zone || allocation_is_host_name(zone + 1)));
     return length && length <= HOSTLIST_MAX_NAME && *name != '-' && *name != '.';
 }
 

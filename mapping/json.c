@@ -123,7 +123,7 @@ static int claim_ranks(json_t *element, uint32_t owner, uint32_t *owners, uint32
 {
     const char *list = json_string_value(json_object_get(element, "ranks"));
 
-    if (!list)
+    if (!list || !*list)
         return errorf(err, "\"ranks\" must be a string such as \"0-3,8\"");
     g_autoptr(GArray) ranks = ranges_parse(list, size, err);
 

@@ -21,7 +21,7 @@ static const char examples[] =
 
 /* The texts of the options that are checked after GLib has read them. */
 static struct {
-    char *count, *on, *soft, *directory, *path, **variables; /* for the program at hand */
+    char *count, **on, *soft, *directory, *path, **variables; /* for the program at hand */
     char **exports, *per_node, *reader, *file;
     struct settings settings;
 } given;
@@ -45,7 +45,7 @@ static GArray *list_options(struct wishes *w)
         {"np", 'n', 0, text, &given.count, "The program's ranks (default: one in each slot)", "N"},
         {"soft", 0, 0, text, &given.soft,
          "Start the most ranks of these that -n and the slots allow", "A:B:STEP,..."},
-        {"host", 0, 0, text, &given.on, "Keep the program to these hosts", "LIST"},
+        {"host", 0, 0, texts, &given.on, "Keep the program to these hosts", "LIST"},
         {"env", 0, 0, texts, &given.variables, "Set a variable for the program", "NAME=VALUE"},
         {"wdir", 0, 0, text, &given.directory, "The program's working directory", "DIRECTORY"},
         {"path", 0, 0, text, &given.path, "Look for the program here before PATH", "A:B"},
@@ -102,7 +102,9 @@ static int add_variables(GPtrArray *variables, char **words, struct error *err)
 
 static int add_program(struct wishes *wishes, int argc, char **argv, struct error *err)
 {
-    g_autofree char *count = g_steal_pointer(&given.count), *on = g_steal_pointer(&given.on);
+    g_auto(GStrv) lists = g_steal_pointer(&given.on);
+    g_autofree char *count = g_steal_pointer(&given.count),
+                    *on = lists ? g_strjoinv(",", lists) : NULL;
     g_autofree char *path = g_steal_pointer(&given.path), *soft = g_steal_pointer(&given.soft);
     g_autofree char *named = g_steal_pointer(&given.directory);
     g_autofree char *directory = g_canonicalize_filename(named ? named : ".", NULL);

@@ -89,8 +89,11 @@ static void describe_hosts(struct run_plan *plan)
         const struct allocation_host *host = allocation_host(plan->hosts, i);
 
         plan->elastic &= !host->counted;
-        g_string_append_printf(list, "%s%s%s slots=%u\n", host->user ? host->user : "",
+        g_string_append_printf(list, "%s%s%s slots=%u", host->user ? host->user : "",
                                host->user ? "@" : "", host->name, host->slots);
+        if (host->max_slots)
+            g_string_append_printf(list, " max_slots=%u", host->max_slots);
+        g_string_append_c(list, '\n');
     }
     plan->slots = g_string_free(list, FALSE);
 }
@@ -137,15 +140,31 @@ int soft_choose(const char *list, uint32_t most, uint32_t *count, struct error *
     return 0;
 }
 
-/* Programs with --soft take, in order, from the slots that the others leave. */
-static int settle_counts(const struct wishes *wishes, uint64_t slots, struct error *err)
+static uint64_t slots_for(const struct program *program, const struct allocation *hosts)
 {
+    uint64_t slots = 0;
+
+    for (uint32_t i = 0; program->hosts && i < allocation_size(program->hosts); i++) {
+        const struct allocation_host *own = allocation_host(program->hosts, i);
+        const struct allocation_host *host = allocation_find(hosts, own->name, NULL);
+
+        slots += own->counted || !host ? own->slots : host->slots;
+    }
+    return program->hosts ? slots : allocation_slots(hosts);
+}
+
+/* Programs with --soft take, in order, from the slots that the others leave. */
+static int settle_counts(const struct wishes *wishes, const struct allocation *hosts,
+                         struct error *err)
+{
+    uint64_t slots = allocation_slots(hosts);
     for (guint i = 0; i < wishes->programs->len; i++)
         if (!wishes->softs->pdata[i])
             slots -= MIN(slots, programs_at(wishes->programs, i)->count);
     for (guint i = 0; i < wishes->programs->len; i++) {
         struct program *program = programs_at(wishes->programs, i);
-        uint32_t most = MIN(slots, program->count ? program->count : MAP_MAX_RANKS);
+        uint32_t most = MIN(MIN(slots, slots_for(program, hosts)),
+                            program->count ? program->count : MAP_MAX_RANKS);
         const char *soft = wishes->softs->pdata[i];
 
         if (soft && (soft_choose(soft, most, &program->count, err) < 0 || !program->count))
@@ -199,12 +218,36 @@ static struct map *place_spawned(const struct wishes *wishes, struct error *err)
     return names ? g_steal_pointer(&map) : NULL;
 }
 
-static struct map *load(const struct wishes *wishes, const struct allocation *hosts,
+/* A file may spell a host in any way, and in several. Returns the map with the allocation's names.
+ */
+static struct map *respell_hosts(const struct map *spelt, const struct allocation *hosts,
+                                 struct error *err)
+{
+    g_autoptr(Allocation) nodes = allocation_create();
+    g_autoptr(Map) map = map_create();
+
+    for (uint32_t app = 0; app < map_app_count(spelt); app++)
+        map_add_app(map, map_app_argv(spelt, app));
+    for (uint32_t rank = 0; rank < map_size(spelt); rank++) {
+        const char *name = map_node_name(spelt, map_node_of(spelt, rank));
+        const struct allocation_host *host = allocation_find(hosts, name, NULL);
+
+        if (allocation_assign(nodes, map, host ? host->name : name, map_app_of(spelt, rank), 1,
+                              err) < 0)
+            return NULL;
+    }
+    for (uint32_t rank = 0; rank < map_size(spelt); rank++)
+        if (map_cpus(spelt, rank))
+            map_set_cpus(map, rank, map_cpus(spelt, rank));
+    return g_steal_pointer(&map);
+}
+
+static struct map *load(const struct wishes *wishes, const struct allocation *hosts, bool anywhere,
                         const struct machine *machine, bool oversubscribe, struct error *err)
 {
     g_autoptr(Map) map = forms_load(wishes->load, hosts, machine, err);
 
-    if (!map || (hosts && place_check(hosts, map, oversubscribe, err) < 0))
+    if (!map || (!anywhere && place_check(hosts, map, oversubscribe, err) < 0))
         return NULL;
     if (wishes->programs->len)
         return fill(map, wishes->programs, true, err);
@@ -237,7 +280,7 @@ static struct map *place_on_hardware(const struct wishes *wishes, struct allocat
         return NULL;
     /* A file names its own hosts. */
     if (wishes->load)
-        return load(wishes, anywhere ? NULL : hosts, machine, oversubscribe, err);
+        return load(wishes, hosts, anywhere, machine, oversubscribe, err);
     g_autoptr(Map) map = place_job(anywhere && policy.rankfile ? NULL : hosts, machine, &policy,
                                    programs_at(wishes->programs, 0), wishes->programs->len, err);
 
@@ -265,7 +308,11 @@ static bool may_stretch(const struct wishes *wishes, const struct run_plan *plan
 
     for (guint i = 0; i < wishes->programs->len; i++)
         ranks += programs_at(wishes->programs, i)->count;
-    return plan->elastic && !wishes->per_node && !settings_have_placement(&wishes->settings) &&
+    struct settings others = wishes->settings;
+
+    if (g_strcmp0(others.values[SETTING_BIND_TO], "none") == 0)
+        others.values[SETTING_BIND_TO] = others.values[SETTING_MAP_BY];
+    return plan->elastic && !wishes->per_node && !settings_have_placement(&others) &&
            ranks <= MOST_STRETCH * allocation_slots(plan->hosts);
 }
 
@@ -279,7 +326,7 @@ int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *
         return -1;
     describe_hosts(plan);
     if (limit_slots(plan->hosts, wishes->per_node, oversubscribe, err) < 0 ||
-        settle_counts(wishes, allocation_slots(plan->hosts), err) < 0)
+        settle_counts(wishes, plan->hosts, err) < 0)
         return -1;
     oversubscribe |= may_stretch(wishes, plan);
     if (wishes->spawned)
@@ -290,6 +337,11 @@ int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *
         plan->map =
             slots_place(plan->hosts, programs_at(wishes->programs, 0), wishes->programs->len,
                         (struct dealing){.oversubscribe = oversubscribe}, err);
+    if (plan->map && (wishes->load || settings_have_placement(&wishes->settings))) {
+        g_autoptr(Map) spelt = plan->map;
+
+        plan->map = respell_hosts(spelt, plan->hosts, err);
+    }
     if (!plan->map)
         return -1;
     for (uint32_t node = 0; anywhere && node < map_node_count(plan->map); node++) {

@@ -144,16 +144,21 @@ GPtrArray *spelling_split(char **argv, const GOptionEntry *entries, struct error
 
     if (split(parts, argv + 1, entries, err) < 0)
         return NULL;
-    const GPtrArray *first = parts->pdata[0];
+    for (guint part = 0; part < parts->len; part++) {
+        const GPtrArray *words = parts->pdata[part];
 
-    for (guint i = 1; i < first->len; i++) {
-        const char *word = first->pdata[i];
+        for (guint i = 1; i < words->len; i++) {
+            const char *word = words->pdata[i];
 
-        if (!g_str_has_prefix(word, "--") || strcmp(word, "--") == 0)
-            break;
-        if (g_str_has_prefix(word, from_file) &&
-            split_file(parts, word + strlen(from_file), entries, err) < 0)
-            return NULL;
+            if (!g_str_has_prefix(word, "--") || strcmp(word, "--") == 0)
+                break;
+            if (!g_str_has_prefix(word, from_file))
+                continue;
+            if (part)
+                errorf(err, "--configfile must come before the first program");
+            if (part || split_file(parts, word + strlen(from_file), entries, err) < 0)
+                return NULL;
+        }
     }
     return g_steal_pointer(&parts);
 }

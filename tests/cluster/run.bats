@@ -183,3 +183,27 @@ interrupt_again() {
     exits 130
     nothing_left
 }
+
+@test "saved maps and host options are taken as meant, or refused" {
+    try sh -c 'wireup map -n 2 --oversubscribe --bind-to none -f vector >map && wireup run --load map echo a'
+    prints a a
+    printf '%s\n' localhost LOGIN >map
+    try wireup run --load map sh -c 'wireup whoami | grep -o "node ."'
+    prints "node 0"{,}
+    printf 'rank %s slot=0\n' 0=localhost 1=login >ranks
+    try wireup run --rankfile ranks true
+    fails
+    as alice wireup map -n 1 -f json true | jq '.nodes += [{name: "idle", ranks: ""}]' >map
+    try wireup run --load map
+    fails && [[ ${stderr?} == *'"ranks" must'* ]]
+    try wireup run --bind-to none -n "$(($(nproc) + 1))" true
+    exits 0
+    try wireup run --hosts localhost:2,other:2 --soft 1:16 --host localhost echo a
+    prints a a
+    try wireup run --host localhost:1 --host localhost:2 echo a
+    prints a a a
+    try wireup run -n 1 true : --configfile map
+    exits 2
+    try wireup run --hosts '::1%$(id)' true
+    fails && [[ $stderr == *"host name"* ]]
+}
