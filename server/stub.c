@@ -5,6 +5,7 @@
 #include "server/spawned.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,11 +38,13 @@ static void set_variables(const char *const *variables)
 /* Returns only if the program is in none of the directories. */
 static void try_in(const char *directories, char *const *argv, int *error)
 {
-    g_auto(GStrv) list = g_strsplit(directories, ":", -1);
+    char path[PATH_MAX];
 
-    for (char **directory = list; *directory; directory++) {
-        g_autofree char *path = g_build_filename(**directory ? *directory : ".", argv[0], NULL);
-
+    for (const char *at = directories, *end = at; *end; at = end + 1) {
+        end = strchrnul(at, ':');
+        if (snprintf(path, sizeof path, "%.*s/%s", (int)MAX(end - at, 1), end > at ? at : ".",
+                     argv[0]) >= (int)sizeof path)
+            continue;
         /* A directory that is closed to the user is no reason to say "Permission denied". */
         if (access(path, F_OK) == 0 && execvp(path, argv) < 0)
             *error = errno;
@@ -53,7 +56,7 @@ void stub_exec(char *const *argv, const char *path, const char *fallback)
     const char *usual = getenv("PATH");
     int error = ENOENT;
 
-    if (g_path_is_absolute(argv[0])) {
+    if (*argv[0] == '/') {
         execvp(argv[0], argv);
         return;
     }

@@ -24,19 +24,23 @@ static int bind_to(const char *list, struct error *err)
     return 0;
 }
 
+/* Unpacked before the fork: a child pays for each page of GLib that it touches. */
+struct app {
+    char **variables;
+    const char *directory, *path;
+};
+
 /* Returns only on failure, with the exit status. */
-static int become_rank(const struct starter *starter, uint32_t local, struct error *err)
+static int become_rank(const struct starter *starter, uint32_t local, const struct app *app,
+                       struct error *err)
 {
     const struct orders *orders = &starter->orders;
     uint32_t rank = map_node_rank(orders->map, starter->node, local);
-    uint32_t app = map_app_of(orders->map, rank);
-    const char *cpus = map_cpus(orders->map, rank), *directory, *path;
-    char *const *argv = map_app_argv(orders->map, app);
-    char **variables;
+    const char *cpus = map_cpus(orders->map, rank), *directory = app->directory;
+    char *const *argv = map_app_argv(orders->map, map_app_of(orders->map, rank));
 
-    g_variant_get_child(orders->apps, app, "(^aay^&ay^&ay)", &variables, &directory, &path);
-    for (; *variables; variables++)
-        putenv(*variables);
+    for (char **variable = app->variables; *variable; variable++)
+        putenv(*variable);
     if ((cpus && bind_to(cpus, err) < 0) || attach_task(&starter->channel, &starter->handoff, local,
                                                         rank, &attach_own_environment, err) < 0)
         return EXIT_FAILURE;
@@ -46,15 +50,21 @@ static int become_rank(const struct starter *starter, uint32_t local, struct err
     }
     setenv("PWD", directory, 1);
     setrlimit(RLIMIT_NOFILE, &starter->files);
-    stub_exec(argv, path, orders->directory);
+    stub_exec(argv, app->path, orders->directory);
     errorf(err, "cannot run %s: %s", argv[0], strerror(errno));
     return errno == ENOENT ? EXIT_CANNOT_RUN : EXIT_CANNOT_RUN - 1;
 }
 
 pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3])
 {
+    const struct orders *orders = &starter->orders;
+    uint32_t rank = map_node_rank(orders->map, starter->node, local);
     pid_t parent = getpid(), pid;
     sigset_t signals, before;
+    struct app app;
+
+    g_variant_get_child(orders->apps, map_app_of(orders->map, rank), "(^aay^&ay^&ay)",
+                        &app.variables, &app.directory, &app.path);
 
     /* A signal that is sent at once must find the task's dispositions, not ours. */
     sigfillset(&signals);
@@ -63,6 +73,7 @@ pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3]
         if (pid > 0)
             setpgid(pid, pid);
         sigprocmask(SIG_SETMASK, &before, NULL);
+        g_strfreev(app.variables);
         return pid;
     }
     setpgid(0, 0);
@@ -76,7 +87,7 @@ pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3]
 
     struct complaint complaint = {EXIT_FAILURE, {""}};
     if (getppid() == parent)
-        complaint.code = become_rank(starter, local, &complaint.reason);
+        complaint.code = become_rank(starter, local, &app, &complaint.reason);
     if (*complaint.reason.text && write(starter->complaints[1], &complaint, sizeof complaint) < 0)
         say("%s", complaint.reason.text);
     _exit(complaint.code);
