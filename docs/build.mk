@@ -9,6 +9,7 @@ dist_doc_DATA = NEWS \
 	docs/migrating.md \
 	docs/mpis.md \
 	docs/performance.md \
+	docs/performance.svg \
 	docs/pmi.md \
 	docs/pmix.md \
 	docs/run.md \
