@@ -199,9 +199,9 @@ GArray *hostlist_expand_counts(const char *text, struct error *err)
 
 char *hostlist_fold_ranks(const struct map *map)
 {
-    g_autofree const char **names = g_new0(const char *, map_size(map));
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(map_size(map));
 
     for (uint32_t rank = 0; rank < map_size(map); rank++)
-        names[rank] = map_node_name(map, map_node_of(map, rank));
-    return hostlist_fold(names, map_size(map));
+        g_ptr_array_add(names, (char *)map_node_name(map, map_node_of(map, rank)));
+    return hostlist_fold((const char *const *)names->pdata, names->len);
 }

@@ -113,6 +113,8 @@ static int add_node(struct map *map, json_t *node, struct error *err)
 
     if (!name || !allocation_is_host_name(name))
         return errorf(err, "\"name\" must be a host name");
+    if (g_strcmp0(json_string_value(json_object_get(node, "ranks")), "") == 0)
+        return errorf(err, "\"ranks\" must name at least one");
     map_add_node(map, name);
     return 0;
 }
@@ -123,7 +125,7 @@ static int claim_ranks(json_t *element, uint32_t owner, uint32_t *owners, uint32
 {
     const char *list = json_string_value(json_object_get(element, "ranks"));
 
-    if (!list || !*list)
+    if (!list)
         return errorf(err, "\"ranks\" must be a string such as \"0-3,8\"");
     g_autoptr(GArray) ranks = ranges_parse(list, size, err);
 

@@ -41,6 +41,10 @@ static void conclude(void *arg)
     if (!survey->deadline)
         return;
     g_clear_pointer(&survey->deadline, timer_free);
+    /* A node whose ranks have ended in the meantime does not answer. */
+    for (uint32_t rank = 0; rank < survey->coordinator->plan.size; rank++)
+        if (!survey->ranks[rank].program && judge_fate(survey->coordinator, rank) != FATE_ALIVE)
+            survey->ranks[rank].state = RANK_EXITED;
     survey->conclude(survey);
     coordinator_unhold(survey->coordinator);
 }

@@ -14,14 +14,16 @@ struct signals {
     struct timer *grace;
 };
 
-static void add_family(GHashTable *family, pid_t pid)
+/* Parents come first in `order`: a script whose command ended before it would start the next. */
+static void add_family(GHashTable *family, GArray *order, pid_t pid)
 {
     g_autoptr(GArray) children = process_children(pid);
 
     if (!children || !g_hash_table_add(family, GINT_TO_POINTER(pid)))
         return;
+    g_array_append_val(order, pid);
     for (guint i = 0; i < children->len; i++)
-        add_family(family, g_array_index(children, pid_t, i));
+        add_family(family, order, g_array_index(children, pid_t, i));
 }
 
 static void kill_step(void *arg)
@@ -46,18 +48,18 @@ void signals_send(struct node *node, int signal)
 {
     struct signals *signals = signals_of(node);
     GHashTable *family = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(pid_t));
     GHashTableIter members;
     void *pid;
 
     for (uint32_t i = 0; i < node->step.task_count; i++)
         if (tasks_pid(node, i, false))
-            add_family(family, tasks_pid(node, i, false));
+            add_family(family, order, tasks_pid(node, i, false));
     g_hash_table_iter_init(&members, signals->victims);
     while (g_hash_table_iter_next(&members, &pid, NULL))
-        add_family(family, GPOINTER_TO_INT(pid));
-    g_hash_table_iter_init(&members, family);
-    while (g_hash_table_iter_next(&members, &pid, NULL))
-        kill(GPOINTER_TO_INT(pid), signal);
+        add_family(family, order, GPOINTER_TO_INT(pid));
+    for (guint i = 0; i < order->len; i++)
+        kill(g_array_index(order, pid_t, i), signal);
     g_hash_table_unref(signals->victims);
     signals->victims = family;
 }

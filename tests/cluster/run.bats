@@ -193,8 +193,8 @@ interrupt_again() {
     printf 'rank %s slot=0\n' 0=localhost 1=login >ranks
     try wireup run --rankfile ranks true
     fails
-    as alice wireup map -n 1 -f json true | jq '.nodes += [{name: "idle", ranks: ""}]' >map
-    try wireup run --load map
+    as alice wireup map -n 1 -f json true | jq '.nodes += [{name: "idle", ranks: ""}]' >idle
+    try wireup run --load idle
     fails && [[ ${stderr?} == *'"ranks" must'* ]]
     try wireup run --bind-to none -n "$(($(nproc) + 1))" true
     exits 0

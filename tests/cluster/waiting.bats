@@ -35,7 +35,10 @@ setup_file() {
 }
 
 @test "PMIx's own time-outs fail the call, and name the late ranks" {
-    try srun -w n1,n2 pmix init 0:hint=timeout,1 0:try-fence 0:touch=over wait=over finalize
+    start job srun -w n1,n2 pmix init 0:hint=timeout,1 0:try-fence wait=over finalize
+    await job 'has timed out'
+    touch over
+    finish job
     prints "0: fence failed"
     says '\b1\b.*n2'
     try srun -w n1,n2 pmix init 0:hint=timeout,1 0:try-get=k,1 0:touch=over2 wait=over2 finalize
