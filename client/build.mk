@@ -10,8 +10,9 @@ client_wireup_SOURCES = \
 	client/run/console.c client/run/job.c client/run/nodes.c client/run/options.c \
 	client/run/plan.c client/run/run.c client/run/run.h client/run/spelling.c \
 	client/serve.c \
-	client/doctor.c client/doctor.h client/doctor_program.c client/doctor_report.c \
-	client/doctor_trial.c plugins/slurm/doctor.c plugins/slurm/doctor.h \
+	client/doctor.c client/doctor.h client/doctor_exchange.c client/doctor_nodes.c \
+	client/doctor_program.c \
 	client/main.c
 client_wireup_LDADD = server/liblink.la common/libengine.la mapping/libplace.la \
+	plugins/libscheduler.la common/libdoctor.la \
 	plugins/libremote.la plugins/liblaunch.la plugins/liballocation.la $(core_libs)

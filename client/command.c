@@ -42,3 +42,12 @@ int command_fail(int status, const char *format, ...)
     fprintf(stderr, "%s: %s\n", g_get_prgname(), message);
     return status;
 }
+
+const char *command_self(void)
+{
+    static char *path;
+
+    if (!path)
+        path = g_file_read_link("/proc/self/exe", NULL);
+    return path ? path : "wireup";
+}

@@ -29,4 +29,7 @@ bool command_parse(const struct command *command, const char *operands, const GO
 /* Prints "wireup NAME: message" on stderr and returns `status`. */
 int command_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The path of the running wireup command. */
+const char *command_self(void);
+
 #endif

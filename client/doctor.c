@@ -3,7 +3,7 @@
 
 #include "client/command.h"
 #include "common/base/daemon.h"
-#include "plugins/slurm/doctor.h"
+#include "plugins/scheduler.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -21,15 +21,15 @@ static const char examples[] =
 
 static void check_daemon(void)
 {
-    g_auto(outcome_t) daemon = doctor_run((const char *[]){DAEMON_PATH, "--version", NULL}, NULL);
+    g_auto(trial_t) daemon = trial_run((const char *[]){DAEMON_PATH, "--version", NULL}, NULL);
 
     if (!daemon.succeeded)
-        doctor_fault(INSTALL, DAEMON_PATH " does not run: %s", daemon.complaint);
+        finding_fault(INSTALL, DAEMON_PATH " does not run: %s", daemon.complaint);
     else if (strcmp(g_strchomp(daemon.output), "wireupd " PACKAGE_VERSION) != 0)
-        doctor_fault(INSTALL, "the daemon is %s, but this command is " PACKAGE_VERSION,
-                     daemon.output);
+        finding_fault(INSTALL, "the daemon is %s, but this command is " PACKAGE_VERSION,
+                      daemon.output);
     else
-        doctor_pass("%s runs", daemon.output);
+        finding_pass("%s runs", daemon.output);
 }
 
 static void check_libpmix(void)
@@ -38,18 +38,50 @@ static void check_libpmix(void)
     const char *(*version)(void) = module ? dlsym(module, "PMIx_Get_version") : NULL;
 
     if (version)
-        doctor_pass("its PMIx server loads, with %.*s", (int)strcspn(version(), "(") - 1,
-                    version());
+        finding_pass("its PMIx server loads, with %.*s", (int)strcspn(version(), "(") - 1,
+                     version());
     else
-        doctor_fault("install the libpmix that wireup was built with, or rebuild wireup",
-                     "the PMIx server does not load: %s", dlerror());
+        finding_fault("install the libpmix that wireup was built with, or rebuild wireup",
+                      "the PMIx server does not load: %s", dlerror());
 }
 
-static void check_host(void)
+/* Returns the host's scheduler, or NULL. */
+static const struct scheduler *check_host(void)
 {
+    struct error why;
+    const struct scheduler *scheduler = scheduler_find(&why);
+
     check_daemon();
     check_libpmix();
-    slurm_doctor_host();
+    if (scheduler)
+        scheduler->check_host();
+    else
+        finding_note("%s, so no plugin is checked", why.text);
+    return scheduler;
+}
+
+static void check_allocation(const struct scheduler *scheduler, unsigned count)
+{
+    g_auto(GStrv) plain = scheduler->each_node(count, false);
+    g_auto(GStrv) wired = scheduler->each_node(count, true);
+
+    doctor_nodes((const char *const *)plain, count);
+    if (findings_count_faults())
+        finding_note("no job was tried, because of the faults above");
+    else
+        doctor_exchanges((const char *const *)wired, count, scheduler->remedy);
+}
+
+static void check_installation(void)
+{
+    const struct scheduler *scheduler = check_host();
+    unsigned count = scheduler ? scheduler->count_nodes() : 0;
+
+    if (count)
+        check_allocation(scheduler, count);
+    else if (!findings_count_faults())
+        doctor_exchanges((const char *[]){command_self(), "run", "--hosts=localhost:2", NULL}, 2,
+                         "see the message in troubleshooting.md");
 }
 
 static int run(int argc, char **argv)
@@ -65,21 +97,19 @@ static int run(int argc, char **argv)
     if (as_task)
         return doctor_exchange_task();
     if (as_node) {
-        doctor_speak_for(slurm_doctor_node_name());
+        const struct scheduler *scheduler = scheduler_find(NULL);
+
+        findings_speak_for(scheduler ? scheduler->node_name() : g_get_host_name());
         check_host();
         return EXIT_SUCCESS;
     }
     if (argc > 2)
         return command_fail(EXIT_USAGE, "name one program, without its arguments");
-    if (argc == 2) {
+    if (argc == 2)
         doctor_program(argv[1]);
-    } else {
-        check_host();
-        if (!slurm_doctor_allocation() && !doctor_fault_count())
-            doctor_exchanges((const char *[]){doctor_self(), "run", "--hosts=localhost:2", NULL}, 2,
-                             "see the message in troubleshooting.md");
-    }
-    return doctor_fault_count() ? EXIT_FAILURE : EXIT_SUCCESS;
+    else
+        check_installation();
+    return findings_count_faults() ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command command_doctor = {

@@ -51,17 +51,17 @@ static bool report_pmi_libraries(const char *program, const char *listing)
     g_autofree char *own = find_library(listing, "libwireup");
 
     if (pmix)
-        doctor_pass("%s can speak PMIx, through %s", program, pmix);
+        finding_pass("%s can speak PMIx, through %s", program, pmix);
     if (pmi2)
-        doctor_pass("%s can speak PMI-2, through %s", program, pmi2);
+        finding_pass("%s can speak PMI-2, through %s", program, pmi2);
     if (pmi1)
-        doctor_pass("%s can speak PMI-1, through %s", program, pmi1);
+        finding_pass("%s can speak PMI-1, through %s", program, pmi1);
     if (pmi1 && !is_drop_in(pmi1))
-        doctor_note("Slurm's libpmi talks to srun and not to wireup; if this is it, put "
-                    "%s in LD_LIBRARY_PATH",
-                    WIREUP_PKGLIBDIR);
+        finding_note("Slurm's libpmi talks to srun and not to wireup; if this is it, put "
+                     "%s in LD_LIBRARY_PATH",
+                     WIREUP_PKGLIBDIR);
     if (own)
-        doctor_pass("%s can speak PMIx, PMI-1 and PMI-2, through %s", program, own);
+        finding_pass("%s can speak PMIx, PMI-1 and PMI-2, through %s", program, own);
     return pmix || pmi2 || pmi1 || own;
 }
 
@@ -72,15 +72,15 @@ static void report_libraries(const char *program, const char *listing)
     g_autofree char *name = mpi ? name_mpi(mpi) : NULL;
 
     if (mpi)
-        doctor_pass("%s uses %s, from %s", program, name, mpi);
+        finding_pass("%s uses %s, from %s", program, name, mpi);
     if (report_pmi_libraries(program, listing))
         return;
     if (!mpi)
-        doctor_note("%s is linked to no MPI or PMI library; it may load one as it runs", program);
+        finding_note("%s is linked to no MPI or PMI library; it may load one as it runs", program);
     else if (strstr(name, "Open MPI"))
-        doctor_pass("%s speaks PMIx, through a component that Open MPI loads", program);
+        finding_pass("%s speaks PMIx, through a component that Open MPI loads", program);
     else
-        doctor_pass("%s links no PMI library, so it uses its MPI's own client", program);
+        finding_pass("%s links no PMI library, so it uses its MPI's own client", program);
 }
 
 void doctor_program(const char *program)
@@ -88,24 +88,23 @@ void doctor_program(const char *program)
     g_autofree char *path = g_find_program_in_path(program);
 
     if (!path) {
-        doctor_fault("give its path, as in ./program", "%s is not a program that you can run",
-                     program);
+        finding_fault("give its path, as in ./program", "%s is not a program that you can run",
+                      program);
         return;
     }
-    g_auto(outcome_t) ldd =
-        doctor_run((const char *[]){"env", "LC_ALL=C", "ldd", path, NULL}, NULL);
+    g_auto(trial_t) ldd = trial_run((const char *[]){"env", "LC_ALL=C", "ldd", path, NULL}, NULL);
     g_auto(GStrv) lines = g_strsplit(ldd.output, "\n", -1);
 
     if (!ldd.succeeded) {
-        doctor_note("%s is a script or is linked statically, so its libraries cannot be listed",
-                    program);
+        finding_note("%s is a script or is linked statically, so its libraries cannot be listed",
+                     program);
         return;
     }
     for (char **line = lines; *line; line++)
         if (g_str_has_suffix(g_strstrip(*line), " => not found"))
-            doctor_fault("load the module of its MPI, or set LD_LIBRARY_PATH",
-                         "%s needs %.*s, which is not found", program, (int)strcspn(*line, " "),
-                         *line);
+            finding_fault("load the module of its MPI, or set LD_LIBRARY_PATH",
+                          "%s needs %.*s, which is not found", program, (int)strcspn(*line, " "),
+                          *line);
     if (!strstr(ldd.output, " => not found"))
         report_libraries(program, ldd.output);
 }

@@ -1,9 +1,9 @@
 /* wireup kv: the database for shell scripts. Each call is a process of its own, so the server holds
  * all the state. */
 #include "client/command.h"
-#include "client/lib/status.h"
-#include "client/lib/value.h"
 #include "client/task.h"
+#include "common/lib/status.h"
+#include "common/lib/value.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,8 +3,9 @@
 #include "client/ps.h"
 
 #include "client/command.h"
+#include "common/armor.h"
 #include "common/loop.h"
-#include "plugins/slurm/steps.h"
+#include "plugins/scheduler.h"
 #include "server/link.h"
 #include "server/rendezvous.h"
 
@@ -64,24 +65,23 @@ static int relay(const char *step)
 
     if (!answer)
         return EXIT_SUCCESS;
-    g_autofree char *text = g_base64_encode(g_variant_get_data(answer), g_variant_get_size(answer));
+    g_autofree char *text = armor_encode(answer);
     printf(RELAYED "%s\n", text);
     return EXIT_SUCCESS;
 }
 
-static GVariant *ask_there(const char *step, const char *node)
+static GVariant *ask_there(const struct scheduler *scheduler, const char *step, const char *hosts)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *output =
-        slurm_run_beside(step, node, (const char *[]){self, "ps", "--relay", step, NULL});
+    g_autofree char *output = scheduler->run_beside(
+        step, hosts, (const char *[]){command_self(), "ps", "--relay", step, NULL});
     char *text = output ? strstr(output, RELAYED) : NULL;
-    size_t length;
 
     if (!text)
         return NULL;
     *strchrnul(text, '\n') = '\0';
-    guchar *bytes = g_base64_decode(text + strlen(RELAYED), &length);
-    g_autoptr(GBytes) raw = g_bytes_new_take(bytes, length);
+    g_autoptr(GVariant) bytes = armor_decode("ay", text + strlen(RELAYED));
+    g_autoptr(GBytes) raw = g_variant_get_data_as_bytes(bytes);
+
     return message_args(MESSAGE_STATUS, true, raw);
 }
 
@@ -96,11 +96,13 @@ static int compare_steps(const void *a, const void *b)
     return strverscmp(a, b);
 }
 
-static GPtrArray *gather(const char *wanted)
+static GPtrArray *gather(const struct scheduler *scheduler, const char *wanted)
 {
     static const char *const kinds[] = {RENDEZVOUS_COORDINATOR, RENDEZVOUS_NODE};
     GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
-    g_autoptr(GHashTable) nodes = slurm_list_steps();
+    g_autoptr(GHashTable) nodes =
+        scheduler ? scheduler->list_steps()
+                  : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_auto(GStrv) here = rendezvous_list(kinds[i], "");
@@ -112,7 +114,7 @@ static GPtrArray *gather(const char *wanted)
     for (const GList *at = steps; at; at = at->next) {
         const char *step = at->data, *node = g_hash_table_lookup(nodes, step);
         GVariant *answer = !is_wanted(step, wanted) ? NULL
-                           : node                   ? ask_there(step, node)
+                           : scheduler && node      ? ask_there(scheduler, step, node)
                                                     : ask_here(step);
 
         if (answer)
@@ -144,8 +146,9 @@ static int run(int argc, char **argv)
     }
     if (relayed && wanted)
         return relay(wanted);
-    g_autofree char *id = wanted ? slurm_plain_id(wanted) : NULL;
-    g_autoptr(GPtrArray) steps = gather(id);
+    const struct scheduler *scheduler = scheduler_find(NULL);
+    g_autofree char *id = wanted && scheduler ? scheduler->plain_id(wanted) : g_strdup(wanted);
+    g_autoptr(GPtrArray) steps = gather(scheduler, id);
     if (wanted && !steps->len)
         return command_fail(
             EXIT_FAILURE,

@@ -3,7 +3,7 @@
  */
 #include "client/task.h"
 
-#include "plugins/pmix/link.h"
+#include "client/lib/handle.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -41,8 +41,7 @@ int task_enter(unsigned flags, wireup_t **w)
 
     if ((turn = open_turn()) >= 0)
         fcntl(turn, F_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_start = byte, .l_len = 1});
-    pmix_link_allow_repeats();
-    return wireup_init(flags, w);
+    return handle_open(flags, true, w);
 }
 
 void task_leave(wireup_t *w)

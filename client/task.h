@@ -2,7 +2,7 @@
 #ifndef WIREUP_TASK_H
 #define WIREUP_TASK_H
 
-#include "client/wireup.h"
+#include "common/wireup.h"
 
 /* Waits until the rank's other commands have ended, then calls wireup_init(). The turn lasts until
  * this process ends or calls task_leave(), so nothing in between may wait on a pipe. */

@@ -1,7 +1,7 @@
 /* wireup whoami: what discovery makes of this process. */
 #include "client/command.h"
-#include "client/lib/value.h"
 #include "client/task.h"
+#include "common/lib/value.h"
 
 #include <stdio.h>
 #include <stdlib.h>

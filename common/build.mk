@@ -14,9 +14,14 @@ common_libbase_la_SOURCES = \
 
 noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \
+	common/armor.c common/armor.h \
 	common/json.c common/json.h \
+	common/launcher.c common/launcher.h \
 	common/protocol.h \
-	common/select.c common/select.h
+	common/run.h \
+	common/scheduler.h \
+	common/select.c common/select.h \
+	common/words.c common/words.h
 common_libcommon_la_LIBADD = common/libbase.la $(GLIB_LIBS)
 
 # The engines and the event loop, for daemons.
@@ -24,7 +29,6 @@ noinst_LTLIBRARIES += common/libengine.la
 common_libengine_la_SOURCES = \
 	common/fence.c common/fence.h \
 	common/key.c common/key.h \
-	common/launcher.h \
 	common/loop.c common/loop.h \
 	common/module.c common/module.h \
 	common/names.c common/names.h \
@@ -32,3 +36,7 @@ common_libengine_la_SOURCES = \
 	common/stream.c common/stream.h \
 	common/terms.h
 common_libengine_la_LIBADD = $(EVENT_LIBS) $(GLIB_LIBS) -ldl
+
+# What wireup doctor shares with the schedulers' checks.
+noinst_LTLIBRARIES += common/libdoctor.la
+common_libdoctor_la_SOURCES = common/findings.c common/findings.h common/trial.c common/trial.h

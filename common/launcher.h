@@ -28,11 +28,14 @@ struct launcher {
     /* Whether the user has asked the launcher for more tasks than slots. */
     bool (*overcommits)(char *const *environment);
 
+    /* Prints what spawn_command() must know of the site. May be NULL. */
+    const char *const *site_command;
+
     /* Starts `program` as the ranks of `map`, in a new step of the same job, and never waits for
      * resources. It adapts a copy of the launcher's environment for that. `parent` is the
-     * launcher's command line. */
+     * launcher's command line, and `site` what site_command has printed, or "". */
     char **(*spawn_command)(const struct map *map, char *const *program, char *const *parent,
-                            char ***environment);
+                            const char *site, char ***environment);
 
     /* Sends a signal to all tasks of a step. May be NULL. */
     char **(*signal_command)(const char *step, int signal);
@@ -48,5 +51,8 @@ struct launcher {
     /* Further items for the answer to each task's attach, up to a NULL. May be NULL. */
     const char *const *task_variables;
 };
+
+/* A step is named JOB.STEP. Returns the JOB, for g_free(). */
+char *launcher_job_of(const char *step);
 
 #endif

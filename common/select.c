@@ -19,6 +19,7 @@ const struct choice *select_choice(const char *what, const struct choice *const 
                                    const char *forced, const void *context, struct error *err)
 {
     const struct choice *best = NULL;
+    struct error last = {""};
     int highest = CHOICE_UNUSABLE;
     bool force = forced && *forced;
 
@@ -36,6 +37,7 @@ const struct choice *select_choice(const char *what, const struct choice *const 
             errorf(err, "cannot use the %s '%s': %s", what, forced, why.text);
             return NULL;
         }
+        last = why;
         if (priority > highest) {
             highest = priority;
             best = *at;
@@ -44,6 +46,6 @@ const struct choice *select_choice(const char *what, const struct choice *const 
     if (!best && force)
         explain_unknown(what, choices, forced, err);
     else if (!best)
-        errorf(err, "no %s applies here", what);
+        errorf(err, "no %s applies here: %s", what, last.text);
     return best;
 }

@@ -1,6 +1,6 @@
 /* A map as JSON, the one text form that keeps all of it. docs/mapping.md has the format. */
-#ifndef WIREUP_JSON_H
-#define WIREUP_JSON_H
+#ifndef WIREUP_MAPPING_JSON_H
+#define WIREUP_MAPPING_JSON_H
 
 #include "mapping/map.h"
 

@@ -8,7 +8,7 @@ plugins_liballocation_la_SOURCES = \
 	plugins/local/allocation.c \
 	plugins/lsf/allocation.c \
 	plugins/pbs/allocation.c \
-	plugins/slurm/allocation.c
+	plugins/slurm/allocation.c plugins/slurm/ids.h
 
 noinst_LTLIBRARIES += plugins/slurm/liboptions.la
 plugins_slurm_liboptions_la_SOURCES = plugins/slurm/options.c plugins/slurm/options.h
@@ -16,10 +16,11 @@ plugins_slurm_liboptions_la_SOURCES = plugins/slurm/options.c plugins/slurm/opti
 noinst_LTLIBRARIES += plugins/liblaunch.la
 plugins_liblaunch_la_LIBADD = plugins/slurm/liboptions.la
 plugins_liblaunch_la_SOURCES = \
-	plugins/local/launch.c plugins/local/launch.h \
+	plugins/launcher.c plugins/launcher.h \
+	plugins/local/launch.c \
 	plugins/slurm/launch.c plugins/slurm/launch.h \
-	plugins/slurm/steps.c plugins/slurm/steps.h \
-	plugins/slurm/programs.c
+	plugins/slurm/programs.c \
+	plugins/slurm/unbind.c plugins/slurm/unbind.h
 
 # Link it with liblaunch and liballocation.
 noinst_LTLIBRARIES += plugins/libremote.la
@@ -30,5 +31,12 @@ plugins_libremote_la_SOURCES = \
 	plugins/pbs/remote.c \
 	plugins/slurm/remote.c \
 	plugins/ssh/remote.c
+
+# For the wireup command.
+noinst_LTLIBRARIES += plugins/libscheduler.la
+plugins_libscheduler_la_SOURCES = \
+	plugins/scheduler.c plugins/scheduler.h \
+	plugins/slurm/doctor.c plugins/slurm/doctor.h \
+	plugins/slurm/scheduler.c
 
 include plugins/slurm/plugins.mk

@@ -27,6 +27,7 @@ pkglibexec_PROGRAMS += server/wireupd
 server_wireupd_SOURCES = \
 	plugins/pmix/gate.c plugins/pmix/gate.h \
 	plugins/pmix/port.c plugins/pmix/port.h \
+	plugins/protocols.c plugins/protocols.h \
 	server/broker/broker.c server/broker/broker.h \
 	server/broker/serve.c \
 	server/broker/service.c \

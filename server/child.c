@@ -3,8 +3,7 @@
 #include "common/base/daemon.h"
 #include "common/base/handoff.h"
 #include "common/loop.h"
-#include "plugins/local/launch.h"
-#include "plugins/slurm/launch.h"
+#include "plugins/launcher.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -15,14 +14,6 @@
 enum {
     SIGNAL_SECONDS = 60
 };
-
-const struct launcher *launcher_find(const char *name, struct error *err)
-{
-    static const struct choice *const launchers[] = {&slurm_launcher.choice, &run_launcher.choice,
-                                                     NULL};
-
-    return (const struct launcher *)select_choice("launcher", launchers, name, NULL, err);
-}
 
 static pid_t spawn(char *const *argv, char *const *environment, int output, struct error *err)
 {
@@ -56,12 +47,12 @@ struct run {
 static void on_ended(void *arg, int status)
 {
     struct run *run = arg;
-    char output[4096] = "";
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", run->output), *output = NULL;
 
-    if (pread(run->output, output, sizeof output - 1, 0) < 0 || !timer_running(run->deadline))
+    if (!g_file_get_contents(path, &output, NULL, NULL) || !timer_running(run->deadline))
         status = -1;
     if (run->done)
-        run->done(run->arg, status, output);
+        run->done(run->arg, status, output ? output : "");
     watch_destroy(run->watch);
     timer_free(run->deadline);
     close(run->output);

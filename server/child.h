@@ -2,19 +2,18 @@
 #ifndef WIREUP_CHILD_H
 #define WIREUP_CHILD_H
 
-#include "common/launcher.h"
+#include "common/base/error.h"
 
 #include <event2/event.h>
-
-/* Returns the launcher with this name, or NULL. */
-const struct launcher *launcher_find(const char *name, struct error *err);
+#include <stdbool.h>
+#include <sys/types.h>
 
 /* Starts a command that shares this process's output and its parent's process group, so that
  * Ctrl-C reaches it. `environment` NULL means our own. Returns its
  * pid, which the caller reaps, or -1. */
 pid_t child_start(char *const *argv, char *const *environment, struct error *err);
 
-/* Runs a command, then calls `done` with its wait status and the start of its standard output. The
+/* Runs a command, then calls `done` with its wait status and its standard output. The
  * status is -1 if it could not start or took longer than `seconds`. `done` may be NULL. */
 typedef void child_fn(void *arg, int status, const char *output);
 void child_run(struct event_base *loop, char *const *argv, unsigned seconds, child_fn *done,

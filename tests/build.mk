@@ -1,5 +1,8 @@
 EXTRA_DIST += tests/README.md tests/bench tests/cluster tests/fuzz tests/install
 
+TESTS += tests/layering
+EXTRA_DIST += tests/layering
+
 # What `wireup map` prints for described machines.
 TESTS += tests/map/run
 EXTRA_DIST += tests/map

@@ -1,7 +1,6 @@
 # The wireup command links this convenience library, and so needs no installed libwireup.
 noinst_LTLIBRARIES += client/libcore.la
 client_libcore_la_SOURCES = \
-	client/lib/cache.c client/lib/cache.h \
 	client/lib/connect.c \
 	client/lib/db.c client/lib/db.h \
 	client/lib/discovery.c client/lib/discovery.h \
@@ -9,13 +8,18 @@ client_libcore_la_SOURCES = \
 	client/lib/fence.c client/lib/fence.h \
 	client/lib/handle.c client/lib/handle.h \
 	client/lib/jobmap.c client/lib/jobmap.h \
-	client/lib/journal.c client/lib/journal.h \
-	client/lib/lineage.c client/lib/lineage.h \
 	client/lib/log.c \
-	client/lib/patience.c client/lib/patience.h \
 	client/lib/port.c \
-	client/lib/status.c client/lib/status.h \
-	client/lib/value.c client/lib/value.h \
+	common/lib/cache.c common/lib/cache.h \
+	common/lib/db.c common/lib/db.h \
+	common/lib/discovery.c common/lib/discovery.h \
+	common/lib/dynamic.h \
+	common/lib/journal.c common/lib/journal.h \
+	common/lib/lineage.c common/lib/lineage.h \
+	common/lib/patience.c common/lib/patience.h \
+	common/lib/status.c common/lib/status.h \
+	common/lib/value.c common/lib/value.h \
+	plugins/library.c plugins/library.h \
 	plugins/flux/discovery.c \
 	plugins/gridengine/discovery.c \
 	plugins/hydra/discovery.c \
@@ -34,7 +38,7 @@ core_libs = client/libcore.la plugins/pmi/libclient.la mapping/libmap.la common/
 	-ldl -lpthread
 
 lib_LTLIBRARIES += client/libwireup.la
-include_HEADERS = client/wireup.h
+include_HEADERS = common/wireup.h
 client_libwireup_la_SOURCES =
 client_libwireup_la_LIBADD = $(core_libs)
 client_libwireup_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \

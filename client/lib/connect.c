@@ -14,8 +14,8 @@
 #include "client/lib/db.h"
 #include "client/lib/dynamic.h"
 #include "client/lib/handle.h"
-#include "client/lib/patience.h"
-#include "client/lib/status.h"
+#include "common/lib/patience.h"
+#include "common/lib/status.h"
 
 #include <limits.h>
 #include <string.h>

@@ -2,18 +2,12 @@
 
 #include "client/lib/fence.h"
 #include "client/lib/handle.h"
-#include "client/lib/journal.h"
-#include "client/lib/status.h"
-#include "client/lib/value.h"
+#include "common/lib/journal.h"
+#include "common/lib/status.h"
+#include "common/lib/value.h"
+#include "plugins/library.h"
 
 #include <string.h>
-
-static const struct choice *const plugins[] = {
-    &db_pmix.choice,
-    &db_pmi.choice,
-    &db_hash.choice,
-    NULL,
-};
 
 static wireup_proc_t self_of(const struct db *db)
 {
@@ -32,7 +26,7 @@ static void order_readers(struct db *db)
 int db_open(const struct discovery *discovery, struct db **result)
 {
     const struct db_plugin *plugin = (const struct db_plugin *)select_choice(
-        "database backend", plugins, g_getenv("WIREUP_DB"), discovery, last_error());
+        "database backend", db_plugins, g_getenv("WIREUP_DB"), discovery, last_error());
 
     if (!plugin)
         return WIREUP_ERR_INVALID;
@@ -75,17 +69,6 @@ void db_set_connected(struct db *db, const char *job, int size)
         g_hash_table_remove(db->connected, job);
     cache_remove(db->cache, (wireup_proc_t){job, WIREUP_ALL_RANKS}, NULL);
     pthread_mutex_unlock(&db->transfer);
-}
-
-int db_no_server(const struct db *db, const char *action)
-{
-    const struct discovery *d = db->discovery;
-
-    return FAIL(WIREUP_ERR_NO_SERVER,
-                "cannot %s: this is rank %d of %d, but %s; start it with srun --mpi=wireup or "
-                "wireup run",
-                action, d->me.rank, d->me.size,
-                d->plugin->leave ? "the hash backend reaches no server" : d->no_server.text);
 }
 
 /* Checks a caller's name for a process, and gives my own job as the pointer in my identity. */

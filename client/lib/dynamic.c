@@ -2,8 +2,9 @@
 #include "client/lib/dynamic.h"
 
 #include "client/lib/handle.h"
-#include "client/lib/patience.h"
-#include "client/lib/status.h"
+#include "common/lib/patience.h"
+#include "common/lib/status.h"
+#include "plugins/library.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,17 +14,11 @@ enum {
     CLAIM_TRIES = 8
 };
 
-static const struct choice *const plugins[] = {
-    &dynamic_pmix.choice,
-    &dynamic_pmi.choice,
-    &dynamic_null.choice,
-    NULL,
-};
-
 int dynamic_open(wireup_t *w)
 {
-    const struct choice *choice = select_choice(
-        "dynamic-process plugin", plugins, g_getenv("WIREUP_DYNAMIC"), &w->discovery, last_error());
+    const struct choice *choice =
+        select_choice("dynamic-process plugin", dynamic_plugins, g_getenv("WIREUP_DYNAMIC"),
+                      &w->discovery, last_error());
 
     if (!choice)
         return WIREUP_ERR_INVALID;
@@ -67,7 +62,7 @@ int dynamic_require(const wireup_t *w, const char *action)
     struct error why = w->discovery.no_server;
 
     /* The plugin for the server that there is knows why it has stood down. */
-    for (const struct choice *const *at = plugins; *at; at++)
+    for (const struct choice *const *at = dynamic_plugins; *at; at++)
         if (*at != &dynamic_null.choice && (*at)->priority(&w->discovery, &why) >= 0)
             errorf(&why, "WIREUP_DYNAMIC is 'null'");
     return FAIL(WIREUP_ERR_UNSUPPORTED,

@@ -2,7 +2,7 @@
 
 #include "client/lib/db.h"
 #include "client/lib/handle.h"
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <signal.h>
 

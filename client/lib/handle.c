@@ -3,7 +3,7 @@
 #include "client/lib/db.h"
 #include "client/lib/dynamic.h"
 #include "client/lib/jobmap.h"
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <pthread.h>
 
@@ -13,7 +13,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wireup handle;
 static unsigned users;
 
-static int close_handle(void)
+static int close_parts(void)
 {
     int status = dynamic_close(&handle);
     struct error reason = *last_error();
@@ -26,20 +26,20 @@ static int close_handle(void)
     return status;
 }
 
-static int open_handle(unsigned flags)
+static int open_parts(unsigned flags, bool repeats)
 {
-    int status = discovery_open(&handle.discovery, flags & WIREUP_SEED);
+    int status = discovery_open(&handle.discovery, flags & WIREUP_SEED, repeats);
 
     if (status == WIREUP_OK)
         status = db_open(&handle.discovery, &handle.db);
     if (status == WIREUP_OK)
         status = dynamic_open(&handle);
     if (status != WIREUP_OK)
-        close_handle();
+        close_parts();
     return status;
 }
 
-int wireup_init(unsigned flags, wireup_t **w)
+int handle_open(unsigned flags, bool repeats, wireup_t **w)
 {
     if (!w)
         return MISSING("the place for the handle");
@@ -47,7 +47,7 @@ int wireup_init(unsigned flags, wireup_t **w)
         return FAIL(WIREUP_ERR_INVALID, "wireup_init has no flags %#x", flags);
 
     pthread_mutex_lock(&lock);
-    int status = users ? WIREUP_OK : open_handle(flags);
+    int status = users ? WIREUP_OK : open_parts(flags, repeats);
 
     if (status == WIREUP_OK) {
         users++;
@@ -55,6 +55,11 @@ int wireup_init(unsigned flags, wireup_t **w)
     }
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+int wireup_init(unsigned flags, wireup_t **w)
+{
+    return handle_open(flags, false, w);
 }
 
 int wireup_finalize(wireup_t *w)
@@ -67,7 +72,7 @@ int wireup_finalize(wireup_t *w)
     if (users == 0)
         status = FAIL(WIREUP_ERR_INVALID, "wireup_finalize was called more often than wireup_init");
     else if (--users == 0)
-        status = close_handle();
+        status = close_parts();
     pthread_mutex_unlock(&lock);
     return status;
 }

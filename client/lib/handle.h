@@ -3,6 +3,7 @@
 #define WIREUP_LIB_HANDLE_H
 
 #include "client/lib/discovery.h"
+#include "common/wireup.h"
 
 struct wireup {
     struct discovery discovery;
@@ -10,5 +11,8 @@ struct wireup {
     struct dynamic *dynamic;
     struct wireup_map *map; /* NULL until it is asked for */
 };
+
+/* wireup_init(), with `repeats` as in struct discovery. */
+int handle_open(unsigned flags, bool repeats, wireup_t **w);
 
 #endif

@@ -1,7 +1,8 @@
 #include "client/lib/jobmap.h"
 
 #include "client/lib/handle.h"
-#include "client/lib/status.h"
+#include "common/lib/status.h"
+#include "mapping/map.h"
 
 #include <pthread.h>
 
@@ -12,12 +13,6 @@ void jobmap_destroy(struct wireup_map *map)
     if (map)
         map_destroy(map->map);
     g_free(map);
-}
-
-void jobmap_locate(const struct map *map, struct identity *me)
-{
-    me->node = (int)map_node_of(map, me->rank);
-    me->local_rank = (int)map_local_rank(map, me->rank);
 }
 
 static int build(const struct discovery *d, struct wireup_map *map)

@@ -1,9 +1,9 @@
 /* wireup_add_log(): rows of statistics, as JSON lines. */
 #include "client/lib/db.h"
 #include "client/lib/handle.h"
-#include "client/lib/status.h"
-#include "client/lib/value.h"
 #include "common/json.h"
+#include "common/lib/status.h"
+#include "common/lib/value.h"
 
 #include <errno.h>
 #include <fcntl.h>

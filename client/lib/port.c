@@ -1,7 +1,7 @@
 /* A port's name is "wireup:TOKEN:RANK:JOB". It is open while its token is in the store of names. */
 #include "client/lib/dynamic.h"
 #include "client/lib/handle.h"
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <limits.h>
 #include <string.h>

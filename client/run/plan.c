@@ -7,7 +7,7 @@
 #include "mapping/hostlist.h"
 #include "mapping/place.h"
 #include "plugins/allocation.h"
-#include "plugins/local/launch.h"
+#include "plugins/launcher.h"
 
 #include <unistd.h>
 
@@ -58,7 +58,7 @@ static struct allocation *find_hosts(const struct wishes *wishes, const struct r
     g_autoptr(Allocation) found = allocation_read(environ, NULL, &reader, err);
     g_autoptr(Allocation) hosts = allocation_create(), named = NULL;
 
-    if (!found || (wishes->spawned && !(named = run_launcher_hosts(environ, err))) ||
+    if (!found || (wishes->spawned && !(named = run_launcher.allocation(environ, err))) ||
         (wishes->hosts && !(named = hostfile_parse_list(wishes->hosts, err))) ||
         (wishes->hostfile && !(named = hostfile_read(wishes->hostfile, err))))
         return NULL;

@@ -2,10 +2,11 @@
 #include "client/run/run.h"
 
 #include "client/command.h"
+#include "common/armor.h"
 #include "common/base/attach.h"
 #include "common/base/net.h"
+#include "common/run.h"
 #include "mapping/hostlist.h"
-#include "plugins/local/launch.h"
 #include "server/greeting.h"
 #include "server/spawned.h"
 
@@ -87,7 +88,7 @@ static int start_coordinator(struct launch *launch, const struct wishes *wishes,
     g_autofree char *step = g_strdup_printf("%s.%" G_GUINT64_FORMAT, job, spawned.reservation);
     g_autofree const char **names = g_new(const char *, map_node_count(map));
     g_autofree uint32_t *node_of = g_new(uint32_t, map_size(map));
-    g_autofree char *word = run_launcher_word(map);
+    g_autofree char *word = armor_encode(g_variant_new_variant(map_pack(map)));
 
     for (uint32_t node = 0; node < map_node_count(map); node++)
         names[node] = map_node_name(map, node);
@@ -95,7 +96,7 @@ static int start_coordinator(struct launch *launch, const struct wishes *wishes,
         node_of[rank] = map_node_of(map, rank);
     g_autofree char *hosts = hostlist_fold(names, map_node_count(map));
     const struct launch_plan plan = {.name = name,
-                                     .launcher = run_launcher.choice.name,
+                                     .launcher = RUN_LAUNCHER,
                                      .step = step,
                                      .settings = &wishes->settings,
                                      .hosts = hosts,

@@ -51,6 +51,11 @@ bool setting_is_on(const char *value)
     return among(value, (const char *[]){"1", "yes", "true", "on", NULL});
 }
 
+bool setting_survives(const char *on_failure)
+{
+    return strcasecmp(on_failure, "notify") == 0;
+}
+
 unsigned setting_number(const char *value)
 {
     return (unsigned)strtoul(value, NULL, 10);

@@ -75,6 +75,7 @@ bool setting_needs_value(enum setting_id id);
 
 /* Readers for values that have been checked. */
 bool setting_is_on(const char *value);
+bool setting_survives(const char *on_failure);
 unsigned setting_number(const char *value);
 unsigned setting_dialects(const char *value);
 unsigned setting_reports(const char *value);                          /* of enum report */

@@ -1,6 +1,6 @@
 /* The variables of a Flux task, for when the job shell's PMI server cannot be reached. A batch
  * script, which is the first program of a nested instance, has none of them. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
 static const struct discovery_variables variables = {
     .label = "flux",

@@ -1,8 +1,8 @@
 /* Grid Engine numbers only the tasks of an array job. Those are batch scripts, which need not run
  * at the same time, so they count as one job only if WIREUP_DISCOVERY asks for that. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <glib.h>
 

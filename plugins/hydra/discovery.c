@@ -1,8 +1,8 @@
 /* The variables of Hydra, the mpiexec of MPICH and Intel MPI, for a process that has lost PMI_FD.
  */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 static const struct discovery_variables variables = {
     .rank = "PMI_RANK",

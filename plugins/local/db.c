@@ -1,6 +1,7 @@
 /* The hash backend answers from this process's own tables. It is asked first, and stores only where
  * no server can. */
-#include "client/lib/db.h"
+#include "common/lib/db.h"
+#include "plugins/library.h"
 
 static int hash_priority(G_GNUC_UNUSED const void *context, G_GNUC_UNUSED struct error *err)
 {

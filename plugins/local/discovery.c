@@ -1,8 +1,8 @@
 /* The names that need no launcher: a process on its own, a seed, and a name from any starter that
  * sets WIREUP_RANK and WIREUP_SIZE. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/wireup.h"
+#include "common/wireup.h"
 
 #include <glib.h>
 #include <unistd.h>

@@ -1,5 +1,9 @@
-#include "plugins/local/launch.h"
+/* `wireup run` as the daemons' launcher. */
+#include "plugins/launcher.h"
 
+#include "common/armor.h"
+#include "common/run.h"
+#include "common/words.h"
 #include "mapping/hostfile.h"
 #include "mapping/hostlist.h"
 #include "plugins/allocation.h"
@@ -9,21 +13,11 @@ static int priority(const void *context G_GNUC_UNUSED, struct error *err G_GNUC_
     return 0;
 }
 
-char *run_launcher_word(const struct map *map)
-{
-    g_autoptr(GVariant) boxed = g_variant_ref_sink(g_variant_new_variant(map_pack(map)));
-
-    return g_base64_encode(g_variant_get_data(boxed), g_variant_get_size(boxed));
-}
-
 static GPtrArray *read_programs(char *const *words, const GArray *parts G_GNUC_UNUSED,
                                 uint32_t size, uint32_t *app_of)
 {
     GPtrArray *programs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    size_t length;
-    guchar *bytes = g_base64_decode(words[0], &length);
-    g_autoptr(GVariant) boxed = g_variant_ref_sink(
-        g_variant_new_from_data(G_VARIANT_TYPE_VARIANT, bytes, length, FALSE, g_free, bytes));
+    g_autoptr(GVariant) boxed = armor_decode("v", words[0]);
     g_autoptr(GVariant) packed = g_variant_get_variant(boxed);
     g_autoptr(Map) map = map_unpack(packed, NULL);
 
@@ -35,7 +29,7 @@ static GPtrArray *read_programs(char *const *words, const GArray *parts G_GNUC_U
     return programs;
 }
 
-struct allocation *run_launcher_hosts(char *const *environment, struct error *err)
+static struct allocation *read_hosts(char *const *environment, struct error *err)
 {
     const char *text = allocation_getenv(environment, RUN_HOSTS_VARIABLE);
 
@@ -48,18 +42,13 @@ static bool is_elastic(char *const *environment)
 }
 
 static char **spawn_command(const struct map *map, char *const *program,
-                            char *const *parent G_GNUC_UNUSED, char ***environment G_GNUC_UNUSED)
+                            char *const *parent G_GNUC_UNUSED, const char *site G_GNUC_UNUSED,
+                            char ***environment G_GNUC_UNUSED)
 {
     g_autofree char *list = hostlist_fold_ranks(map);
-    g_autoptr(GPtrArray) command = g_ptr_array_new();
-    const char *const start[] = {"wireup", "run", "--spawned", list};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
-        g_ptr_array_add(command, (char *)start[i]);
-    for (; *program; program++)
-        g_ptr_array_add(command, *program);
-    g_ptr_array_add(command, NULL);
-    return g_strdupv((char **)command->pdata);
+    return words_join((const char *[]){"wireup", "run", "--spawned", list, NULL},
+                      (const char *const *)program);
 }
 
 /* Open MPI 4 asks PMIx who it is only in what looks like a Slurm step. */
@@ -67,9 +56,9 @@ static const char *const task_variables[] = {"?SLURM_JOBID=0", "?SLURM_NODELIST=
                                              "?SLURM_STEP_ID=0", NULL};
 
 const struct launcher run_launcher = {
-    .choice = {"run", priority},
+    .choice = {RUN_LAUNCHER, priority},
     .programs = read_programs,
-    .allocation = run_launcher_hosts,
+    .allocation = read_hosts,
     .overcommits = is_elastic,
     .spawn_command = spawn_command,
     .task_variables = task_variables,

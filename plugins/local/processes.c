@@ -1,5 +1,7 @@
 /* The null plugin stands in where the launcher has no dynamic processes. */
-#include "client/lib/dynamic.h"
+#include "common/lib/dynamic.h"
+
+#include <glib.h>
 
 static int null_priority(G_GNUC_UNUSED const void *context, G_GNUC_UNUSED struct error *err)
 {

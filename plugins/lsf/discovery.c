@@ -1,5 +1,5 @@
 /* The variables of a task of LSF's blaunch or jsrun. The job's script has neither's rank. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
 static const struct discovery_variables blaunch = {
     .label = "lsf",

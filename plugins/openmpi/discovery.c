@@ -1,5 +1,5 @@
 /* The variables of Open MPI's mpirun, for when its PMIx server cannot be reached. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
 static const struct discovery_variables variables = {
     .label = "openmpi",

@@ -1,7 +1,7 @@
 /* The variables of a task of pbsdsh, which starts one on each of the job's slots. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <glib.h>
 

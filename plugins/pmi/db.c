@@ -1,10 +1,10 @@
 /* The pmi backend: each page of the journal is one PMI key, "wireup-RANK-PAGE", in base64. Some
  * servers allow a rank only about three keys, and each get is a round trip, so pages are as large
  * as the server's values. */
-#include "client/lib/db.h"
+#include "common/lib/db.h"
 
-#include "client/lib/journal.h"
-#include "client/lib/status.h"
+#include "common/lib/journal.h"
+#include "common/lib/status.h"
 #include "plugins/pmi/link.h"
 
 #include <stdatomic.h>
@@ -22,7 +22,7 @@ static int pmi_priority(const void *context, struct error *err)
         errorf(err, "%s", d->no_server.text);
         return CHOICE_UNUSABLE;
     }
-    return pmi_link_socket(d, err) ? 40 : CHOICE_UNUSABLE;
+    return discovery_has_socket(d, "PMI_FD", err) ? 40 : CHOICE_UNUSABLE;
 }
 
 static int pmi_open(const struct discovery *d)

@@ -1,11 +1,11 @@
 /* The name and the map from a PMI-1 or PMI-2 server, or the name from PMI's variables alone. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/jobmap.h"
-#include "client/lib/lineage.h"
-#include "client/lib/status.h"
 #include "common/base/attach.h"
+#include "common/lib/lineage.h"
+#include "common/lib/status.h"
 #include "mapping/vector.h"
+#include "plugins/library.h"
 #include "plugins/pmi/link.h"
 
 #include <string.h>
@@ -26,7 +26,7 @@ static bool socket_is_wireups(const struct discovery *d)
 /* Launchers pass on variables but not descriptors, so an open socket is the innermost one's. */
 static void pmi_prune(struct discovery *d)
 {
-    if (!discovery_get(d, "PMI_FD") || !pmi_link_socket(d, &d->no_server))
+    if (!discovery_get(d, "PMI_FD") || !discovery_has_socket(d, "PMI_FD", &d->no_server))
         return;
     if (!socket_is_wireups(d)) {
         discovery_drop(d, "SLURM_WIREUP_OFFER=");
@@ -48,7 +48,7 @@ static int priority_of(const struct discovery *d, int version, struct error *err
         errorf(err, "%s", wireup_error());
         return CHOICE_BROKEN;
     }
-    if (!pmi_link_socket(d, err))
+    if (!discovery_has_socket(d, "PMI_FD", err))
         return CHOICE_UNUSABLE;
     if (!pmi_link_refuses(d, version))
         return PRIORITY_SERVER;
@@ -100,7 +100,7 @@ static int pmi_identify(struct discovery *d)
     g_strlcpy(me->job, info->job, sizeof me->job);
     me->app = MAX(info->appnum, WIREUP_UNKNOWN);
     if (pmi_map(me, &map) == WIREUP_OK)
-        jobmap_locate(map.map, me);
+        library_locate(map.map, me);
     map_destroy(map.map);
     return WIREUP_OK;
 }

@@ -1,34 +1,13 @@
 #include "plugins/pmi/link.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <glib.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/socket.h>
 
 struct pmi_client *pmi_link;
 static unsigned users;
-
-/* If a launcher or wrapper has closed the socket, its number may now be one of the program's own
- * descriptors, which must not be written to. */
-bool pmi_link_socket(const struct discovery *d, struct error *why)
-{
-    const char *text = discovery_get(d, "PMI_FD");
-    struct sockaddr_storage peer = {0};
-    guint64 fd;
-
-    if (discovery_needs(d, "PMI_FD", 0, why) < 0)
-        return false;
-    if (g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, NULL) &&
-        getpeername((int)fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.ss_family == AF_UNIX && fcntl((int)fd, F_GETFD) == 0)
-        return true;
-    errorf(why, "PMI_FD=%.20s is not open (a wrapper may have closed it)", text);
-    return false;
-}
 
 bool pmi_link_refuses(const struct discovery *d, int version)
 {

@@ -2,14 +2,11 @@
 #ifndef WIREUP_PMI_LINK_H
 #define WIREUP_PMI_LINK_H
 
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 #include "plugins/pmi/client.h"
 
 /* Valid from the first pmi_link_open() to the last pmi_link_close(). */
 extern struct pmi_client *pmi_link;
-
-/* Whether PMI_FD is a socket that this process has inherited. If not, `why` says so. */
-bool pmi_link_socket(const struct discovery *d, struct error *why);
 
 /* Whether the server is known not to take this version of PMI. */
 bool pmi_link_refuses(const struct discovery *d, int version);

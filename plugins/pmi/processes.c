@@ -1,8 +1,9 @@
 /* libwireup's dynamic processes through a PMI server: names, spawning and, under wireup,
  * connecting. */
-#include "client/lib/dynamic.h"
+#include "common/lib/dynamic.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
+#include "plugins/library.h"
 #include "plugins/pmi/link.h"
 
 #include <stdlib.h>

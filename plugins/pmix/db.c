@@ -1,10 +1,11 @@
 /* The pmix backend: each page of the journal is a PMIx byte object, and a fence collects them. */
-#include "client/lib/db.h"
+#include "common/lib/db.h"
 
-#include "client/lib/journal.h"
-#include "client/lib/patience.h"
-#include "client/lib/status.h"
 #include "common/base/attach.h"
+#include "common/lib/journal.h"
+#include "common/lib/patience.h"
+#include "common/lib/status.h"
+#include "plugins/library.h"
 #include "plugins/pmix/link.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ static int pmix_open(const struct discovery *d)
     g_autofree char *wireups = g_strconcat(d->me.job, ":", NULL);
     const char *marker = discovery_get(d, ATTACH_MARKER);
 
-    clients_leave = pmix_link.repeats && !(marker && g_str_has_prefix(marker, wireups));
+    clients_leave = d->repeats && !(marker && g_str_has_prefix(marker, wireups));
     marked_fences = clients_leave ? count_own_marks() : 0;
     seals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return WIREUP_OK;

@@ -1,9 +1,9 @@
 /* The name and the map from a PMIx server. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/jobmap.h"
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 #include "mapping/vector.h"
+#include "plugins/library.h"
 #include "plugins/pmix/link.h"
 
 static int pmix_priority(const void *context, struct error *err)
@@ -56,7 +56,7 @@ static void locate(struct identity *me)
     g_auto(GStrv) names = layout ? NULL : node_names();
 
     if (layout) {
-        jobmap_locate(layout, me);
+        library_locate(layout, me);
     } else {
         me->local_rank = local_rank(me);
         me->node = *names ? node_by_name(names, me->rank) : pmix_link_number(me->rank, PMIX_NODEID);
@@ -70,8 +70,12 @@ static int pmix_identify(struct discovery *d)
 
     if (discovery_number(d, "PMIX_RANK", true, &me->rank))
         return WIREUP_ERR_INVALID;
-    if (pmix_link_open())
-        return WIREUP_ERR_NO_SERVER;
+    if (pmix_link_open(d->repeats))
+        /* Ranks that changed protocols on their own would not meet the others in a fence. */
+        return discovery_get(d, "PMI_FD")
+                   ? FAIL(WIREUP_ERR_NO_SERVER,
+                          "%s; to use PMI on all ranks, set WIREUP_DISCOVERY=pmi1", wireup_error())
+                   : WIREUP_ERR_NO_SERVER;
     g_strlcpy(me->job, pmix_link.self.nspace, sizeof me->job);
     me->rank = (int)pmix_link.self.rank;
     me->size = pmix_link_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);

@@ -1,6 +1,6 @@
 #include "plugins/pmix/link.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 #include "mapping/ranges.h"
 
 #include <dlfcn.h>
@@ -29,20 +29,16 @@ static int load(void)
     return WIREUP_OK;
 }
 
-/* The default store of libpmix 4 has one lock for each rank, and never takes it back, so a rank's
- * second client finds no data. */
-void pmix_link_allow_repeats(void)
-{
-    g_setenv("PMIX_MCA_gds", "hash", FALSE);
-    pmix_link.repeats = true;
-}
-
-int pmix_link_open(void)
+int pmix_link_open(bool repeats)
 {
     /* Without a server libpmix starts as a job of one. Starting it again would seem to succeed, and
      * finalizing it in between can crash. So a failure is final. */
     static pmix_status_t status = PMIX_SUCCESS;
 
+    /* The default store of libpmix 4 has one lock for each rank, and never takes it back, so a
+     * rank's second client finds no data. */
+    if (repeats)
+        g_setenv("PMIX_MCA_gds", "hash", FALSE);
     if (load() != WIREUP_OK)
         return WIREUP_ERR_NO_SERVER;
     if (status == PMIX_SUCCESS)

@@ -31,13 +31,10 @@ extern struct pmix_link {
     PMIX_LINK_CALLS(DECLARE)
 #undef DECLARE
     pmix_proc_t self;
-    bool repeats; /* see pmix_link_allow_repeats() */
 } pmix_link;
 
-/* For a command that a script may run many times on one rank. It changes the environment. */
-void pmix_link_allow_repeats(void);
-
-int pmix_link_open(void);
+/* `repeats` is as in struct discovery, and changes the environment. */
+int pmix_link_open(bool repeats);
 void pmix_link_close(void);
 
 /* Whether the server is Slurm's own pmix plugin. */

@@ -1,7 +1,8 @@
 /* Names, spawning and connecting through a PMIx server. */
-#include "client/lib/dynamic.h"
+#include "common/lib/dynamic.h"
 
-#include "client/lib/status.h"
+#include "common/lib/status.h"
+#include "plugins/library.h"
 #include "plugins/pmix/link.h"
 
 #include <errno.h>

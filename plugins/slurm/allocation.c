@@ -2,9 +2,7 @@
 #include "plugins/allocation.h"
 
 #include "mapping/hostlist.h"
-
-/* Steps from this number up are Slurm's own: the batch script, salloc's interactive shell. */
-#define FIRST_SPECIAL_STEP 0xfffffff0U
+#include "plugins/slurm/ids.h"
 
 /* One component of a job. In a heterogeneous job the names of its variables have a suffix. */
 struct component {
@@ -24,7 +22,7 @@ static bool in_step(char *const *env)
 {
     const char *step = allocation_getenv(env, "SLURM_STEP_ID");
 
-    return step && g_ascii_strtoull(step, NULL, 10) < FIRST_SPECIAL_STEP;
+    return step && g_ascii_strtoull(step, NULL, 10) <= LAST_NORMAL_STEP;
 }
 
 static GArray *get_counts(const struct component *component, const char *name, guint nodes,

@@ -3,19 +3,17 @@
  * srun and sbatch pass on their caller's whole environment. SLURM_TASK_PID names the process that
  * Slurm started, and comparing with its environment tells what came through Slurm from what a
  * launcher inside the task has set since. */
-#include "client/lib/discovery.h"
+#include "common/lib/discovery.h"
 
-#include "client/lib/lineage.h"
-#include "client/lib/status.h"
+#include "common/lib/lineage.h"
+#include "common/lib/status.h"
+#include "common/words.h"
 #include "mapping/hostlist.h"
-#include "plugins/pmi/link.h"
+#include "plugins/slurm/ids.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* Batch, extern and interactive steps have the numbers above this. */
-#define LAST_NORMAL_STEP 0xfffffff0U
 
 /* A launcher's variables, and one of them that it always sets. */
 static const struct {
@@ -44,7 +42,7 @@ static char **task_environment(const struct discovery *d, pid_t *task)
     *task = text ? (pid_t)strtol(text, NULL, 10) : 0;
     if (*task <= 0 || !lineage_includes(*task))
         return NULL;
-    g_auto(GStrv) env = *task == getpid() ? g_strdupv(d->env) : lineage_strings(*task, "environ");
+    g_auto(GStrv) env = *task == getpid() ? g_strdupv(d->env) : words_of_process(*task, "environ");
 
     return g_environ_getenv(env, "SLURM_TASK_PID") ? g_steal_pointer(&env) : NULL;
 }
@@ -60,7 +58,7 @@ static bool came_through(const struct discovery *d, char **task_env, const char 
  * slurmstepd shows what it is. */
 static bool is_batch_script(pid_t task)
 {
-    g_auto(GStrv) title = lineage_strings(lineage_parent(task), "cmdline");
+    g_auto(GStrv) title = words_of_process(lineage_parent(task), "cmdline");
 
     return *title && g_pattern_match_simple("slurmstepd*.batch*", *title);
 }
@@ -77,10 +75,10 @@ static bool pmix_is_stale(const struct discovery *d, char **task_env)
     unsigned long number = strtoul(step, NULL, 10);
     g_autofree char *slurms = g_strdup_printf("slurm.pmix.%s.%s", job, step);
     g_autofree char *ours =
-        g_strdup_printf("wireup.%s.*.%lu@%lu", job, number >> 15, number & 0x7fff);
+        g_strdup_printf("wireup.%s.*.%lu@%lu", job, STEP_NAME_HIGH(number), STEP_NAME_LOW(number));
 
     if (strcmp(name, slurms) == 0 || g_pattern_match_simple(ours, name) ||
-        (discovery_from_wireup(d, "PMIX_NAMESPACE") && pmi_link_socket(d, NULL)))
+        (discovery_from_wireup(d, "PMIX_NAMESPACE") && discovery_has_socket(d, "PMI_FD", NULL)))
         return false;
     return g_str_has_prefix(name, "slurm.pmix.") || discovery_from_wireup(d, "PMIX_NAMESPACE") ||
            came_through(d, task_env, "OMPI_COMM_WORLD_RANK");
@@ -102,13 +100,13 @@ static void slurm_prune(struct discovery *d)
     if (came_through(d, task_env, "PMIX_NAMESPACE") && pmix_is_stale(d, task_env))
         discovery_drop(d, "PMIX_");
     /* A socket cannot have come through Slurm, however equal the numbers are. */
-    if (pmi_link_socket(d, NULL) && !came_through(d, task_env, "PMI_FD")) {
+    if (discovery_has_socket(d, "PMI_FD", NULL) && !came_through(d, task_env, "PMI_FD")) {
         discovery_drop(d, "SLURM_STEP");
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
         if (came_through(d, task_env, launchers[i].witness) &&
-            !(strcmp(launchers[i].prefix, "PMI_") == 0 && pmi_link_socket(d, NULL)))
+            !(strcmp(launchers[i].prefix, "PMI_") == 0 && discovery_has_socket(d, "PMI_FD", NULL)))
             discovery_drop(d, launchers[i].prefix);
     /* Under a launcher inside the task, Slurm's rank is that launcher's own. */
     if ((discovery_get(d, "PMI_RANK") && !came_through(d, task_env, "PMI_RANK")) ||

@@ -1,6 +1,8 @@
 #include "plugins/slurm/doctor.h"
 
-#include "client/doctor.h"
+#include "common/findings.h"
+#include "common/trial.h"
+#include "common/words.h"
 #include "plugins/slurm/hooks.h"
 
 #include <stdlib.h>
@@ -53,7 +55,7 @@ static bool suits(const struct plugin *plugin, const char *built, const char *ru
 static bool is_loaded(const struct plugin *plugin)
 {
     /* Releases differ in the stream that they write to. */
-    g_auto(outcome_t) srun = doctor_run(
+    g_auto(trial_t) srun = trial_run(
         (const char *[]){"sh", "-c", "exec srun \"$0\" 2>&1", plugin->option, NULL}, NULL);
 
     return g_regex_match_simple(plugin->sign, srun.output, G_REGEX_RAW, 0);
@@ -65,92 +67,60 @@ static void check_plugin(const struct plugin *plugin, const char *slurm)
     g_auto(GStrv) built = read_stamp(plugin->path);
 
     if (built && strcmp(built[0], PACKAGE_VERSION) != 0)
-        doctor_fault("install the plugins of wireup " PACKAGE_VERSION,
-                     "%s is from wireup %s, but this command is " PACKAGE_VERSION, name, built[0]);
+        finding_fault("install the plugins of wireup " PACKAGE_VERSION,
+                      "%s is from wireup %s, but this command is " PACKAGE_VERSION, name, built[0]);
     else if (built && !suits(plugin, built[1], slurm))
-        doctor_fault(REBUILD, "%s was built for Slurm %s, but this is Slurm %s", name, built[1],
-                     slurm);
+        finding_fault(REBUILD, "%s was built for Slurm %s, but this is Slurm %s", name, built[1],
+                      slurm);
     else if (is_loaded(plugin))
-        doctor_pass("Slurm %s loads %s", slurm, name);
+        finding_pass("Slurm %s loads %s", slurm, name);
     else if (built)
-        doctor_fault(plugin->enabling, "Slurm does not load %s", name);
+        finding_fault(plugin->enabling, "Slurm does not load %s", name);
     else
-        doctor_fault("install wireup's Slurm plugins", "%s is missing, or is not wireup's",
-                     plugin->path);
+        finding_fault("install wireup's Slurm plugins", "%s is missing, or is not wireup's",
+                      plugin->path);
 }
 
-static bool has_srun(void)
+void slurm_check_host(void)
 {
-    g_autofree char *path = g_find_program_in_path("srun");
-
-    return path;
-}
-
-void slurm_doctor_host(void)
-{
-    if (!has_srun()) {
-        doctor_note("srun is not on PATH, so the Slurm plugins are not checked");
-        return;
-    }
-    g_auto(outcome_t) srun = doctor_run((const char *[]){"srun", "--version", NULL}, NULL);
+    g_auto(trial_t) srun = trial_run((const char *[]){"srun", "--version", NULL}, NULL);
     const char *version = strrchr(g_strchomp(srun.output), ' ');
 
     if (!srun.succeeded || !version) {
-        doctor_fault("run this on a host of the cluster, or set SLURM_CONF",
-                     "srun does not run: %s", srun.complaint);
+        finding_fault("run this on a host of the cluster, or set SLURM_CONF",
+                      "srun does not run: %s", srun.complaint);
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(plugins); i++)
         check_plugin(&plugins[i], version + 1);
 }
 
-const char *slurm_doctor_node_name(void)
+const char *slurm_node_name(void)
 {
     const char *name = getenv("SLURMD_NODENAME");
 
     return name ? name : g_get_host_name();
 }
 
-bool slurm_doctor_allocation(void)
+unsigned slurm_count_nodes(void)
 {
-    const char *count = getenv("SLURM_JOB_NUM_NODES");
-    guint64 size;
+    const char *text = getenv("SLURM_JOB_NUM_NODES");
+    guint64 count;
 
-    if (!has_srun())
-        return false;
-    if (!count || !g_ascii_string_to_unsigned(count, 10, 1, G_MAXINT, &size, NULL)) {
-        doctor_note("no node was checked; for that, run: salloc -N2 wireup doctor");
-        return false;
-    }
-    g_autofree char *nodes = g_strconcat("--nodes=", count, NULL);
-    g_autofree char *tasks = g_strconcat("--ntasks=", count, NULL);
-    const char *srun[] = {"srun",
-                          "--mpi=none",
-                          nodes,
-                          tasks,
-                          "--ntasks-per-node=1",
-                          "--overlap",
-                          "--export=ALL",
-                          "--chdir=/",
-                          "--job-name=wireup-doctor",
-                          NULL};
+    if (text && g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &count, NULL))
+        return count;
+    finding_note("no node was checked; for that, run: salloc -N2 wireup doctor");
+    return 0;
+}
+
+char **slurm_each_node(unsigned count, bool with_wireup)
+{
+    g_autofree char *nodes = g_strdup_printf("--nodes=%u", count);
+    g_autofree char *tasks = g_strdup_printf("--ntasks=%u", count);
 
     g_unsetenv("SLURM_LABELIO");
-    g_auto(outcome_t) survey =
-        doctor_run(srun, (const char *[]){doctor_self(), "doctor", "--node", NULL});
-    unsigned heard = doctor_merge(survey.output);
-
-    if (heard < size)
-        doctor_fault("install wireup at the same path on every node",
-                     "%u of %s nodes did not run %s: %s", (unsigned)size - heard, count,
-                     doctor_self(), survey.complaint);
-    if (doctor_fault_count()) {
-        doctor_note("no job was tried, because of the faults above");
-        return true;
-    }
-    srun[1] = "--mpi=wireup";
-    doctor_exchanges(srun, size,
-                     "restart slurmd if it has run since before the plugins were installed; "
-                     "otherwise see the message in troubleshooting.md");
-    return true;
+    return words_join((const char *[]){"srun", with_wireup ? "--mpi=wireup" : "--mpi=none", nodes,
+                                       tasks, "--ntasks-per-node=1", "--overlap", "--export=ALL",
+                                       "--chdir=/", "--job-name=wireup-doctor", NULL},
+                      NULL);
 }

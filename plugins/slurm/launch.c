@@ -2,10 +2,11 @@
  * while libslurm's calls do not. */
 #include "plugins/slurm/launch.h"
 
+#include "common/words.h"
 #include "mapping/hostlist.h"
 #include "plugins/allocation.h"
 #include "plugins/slurm/options.h"
-#include "plugins/slurm/steps.h"
+#include "plugins/slurm/unbind.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -14,20 +15,6 @@ static int priority(const void *context, struct error *err)
 {
     (void)context, (void)err;
     return 50;
-}
-
-/* Returns the environment with which our parent was started. */
-static char **original_environment(void)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", getppid()), *text = NULL;
-    GPtrArray *variables = g_ptr_array_new();
-    size_t length = 0;
-
-    g_file_get_contents(path, &text, &length, NULL);
-    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
-        g_ptr_array_add(variables, g_strdup(text + at));
-    g_ptr_array_add(variables, NULL);
-    return (char **)g_ptr_array_free(variables, FALSE);
 }
 
 /* A job that srun has made, or has been given with --jobid, is described only by what srun itself
@@ -54,7 +41,7 @@ static char **job_from_srun(char *const *environment)
 /* By now srun has overwritten the job's task counts with its step's. */
 static struct allocation *read_allocation(char *const *environment, struct error *err)
 {
-    g_auto(GStrv) original = original_environment();
+    g_auto(GStrv) original = words_of_process(getppid(), "environ");
     const char *job = allocation_getenv(original, "SLURM_JOB_ID");
     struct allocation *allocation = NULL;
 
@@ -142,7 +129,7 @@ static GHashTable *read_components(char *const *environment)
 }
 
 static void add_part(GPtrArray *command, const char *const *nodes, uint32_t size,
-                     const char *export, char *const *program)
+                     const char *export, const char *site, char *const *program)
 {
     /* wireup has counted the slots. Slurm would count the parent's step as using all of them, and
      * might bind the children to the parent's cores. */
@@ -153,7 +140,7 @@ static void add_part(GPtrArray *command, const char *const *nodes, uint32_t size
 
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         g_ptr_array_add(command, g_strdup(options[i]));
-    g_ptr_array_add(command, g_strdup(slurm_unbinding_option()));
+    g_ptr_array_add(command, g_strdup(slurm_unbinding_option(site)));
     if (export)
         g_ptr_array_add(command, g_strdup_printf("--export=%s", export));
     g_ptr_array_add(command, g_strdup_printf("--ntasks=%u", size));
@@ -164,7 +151,7 @@ static void add_part(GPtrArray *command, const char *const *nodes, uint32_t size
 
 /* The step has a part for each component of the job that it uses. */
 static char **spawn_command(const struct map *map, char *const *program, char *const *parent,
-                            char ***environment)
+                            const char *site, char ***environment)
 {
     g_autoptr(GHashTable) components =
         is_heterogeneous(*environment) ? read_components(*environment) : NULL;
@@ -186,36 +173,33 @@ static char **spawn_command(const struct map *map, char *const *program, char *c
         if (components)
             g_ptr_array_add(command,
                             g_strdup_printf("--het-group=%u", GPOINTER_TO_UINT(component)));
-        add_part(command, nodes + first, end - first, options.export, program);
+        add_part(command, nodes + first, end - first, options.export, site, program);
     }
     slurm_scrub(*environment);
     g_ptr_array_add(command, NULL);
     return (char **)g_ptr_array_free(command, FALSE);
 }
 
-static char **command_of(const char *const *words)
-{
-    return g_strdupv((char **)words);
-}
-
 static char **signal_command(const char *step, int signal)
 {
     g_autofree char *option = g_strdup_printf("--signal=%d", signal);
 
-    return command_of((const char *[]){"scancel", "--quiet", option, step, NULL});
+    return words_join((const char *[]){"scancel", "--quiet", option, step, NULL}, NULL);
 }
 
 static GPtrArray *ending_commands(const char *step)
 {
     GPtrArray *commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    g_autofree char *jobs = g_strdup_printf("--jobs=%.*s", (int)strcspn(step, "."), step);
+    g_autofree char *job = launcher_job_of(step), *jobs = g_strconcat("--jobs=", job, NULL);
     g_autofree char *steps = g_strdup_printf("--steps=%s", step);
 
     g_ptr_array_add(commands,
-                    command_of((const char *[]){"squeue", "--noheader", "--states=all", jobs,
-                                                "--Format=JobId,State,PreemptTime", NULL}));
-    g_ptr_array_add(commands, command_of((const char *[]){"squeue", "--noheader", steps,
-                                                          "--Format=JobId,StepState", NULL}));
+                    words_join((const char *[]){"squeue", "--noheader", "--states=all", jobs,
+                                                "--Format=JobId,State,PreemptTime", NULL},
+                               NULL));
+    g_ptr_array_add(commands, words_join((const char *[]){"squeue", "--noheader", steps,
+                                                          "--Format=JobId,StepState", NULL},
+                                         NULL));
     return commands;
 }
 
@@ -234,11 +218,11 @@ static bool shows_end(const char *line)
 /* The last element of an array has the array's own number, which selects its siblings too. */
 static bool is_ending(const char *step, const char *output)
 {
-    g_autofree char *job = g_strdup_printf("%.*s ", (int)strcspn(step, "."), step);
+    g_autofree char *job = launcher_job_of(step), *start = g_strconcat(job, " ", NULL);
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
 
     for (char **line = lines; *line; line++)
-        if (g_str_has_prefix(*line, job) && shows_end(*line))
+        if (g_str_has_prefix(*line, start) && shows_end(*line))
             return true;
     return false;
 }
@@ -247,7 +231,7 @@ static char **alive_command(const char *job)
 {
     g_autofree char *jobs = g_strdup_printf("--jobs=%s", job);
 
-    return command_of((const char *[]){"squeue", "--noheader", jobs, "--format=%i", NULL});
+    return words_join((const char *[]){"squeue", "--noheader", jobs, "--format=%i", NULL}, NULL);
 }
 
 const struct launcher slurm_launcher = {
@@ -255,6 +239,7 @@ const struct launcher slurm_launcher = {
     .programs = slurm_programs,
     .allocation = read_allocation,
     .overcommits = overcommits,
+    .site_command = slurm_site_command,
     .spawn_command = spawn_command,
     .signal_command = signal_command,
     .ending_commands = ending_commands,

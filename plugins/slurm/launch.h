@@ -2,9 +2,7 @@
 #ifndef WIREUP_SLURM_LAUNCH_H
 #define WIREUP_SLURM_LAUNCH_H
 
-#include "common/launcher.h"
-
-extern const struct launcher slurm_launcher;
+#include "plugins/launcher.h"
 
 /* Its `programs`: the words are srun's command line, since no mpi hook is told the programs. */
 GPtrArray *slurm_programs(char *const *words, const GArray *parts, uint32_t size, uint32_t *app_of);

@@ -4,13 +4,24 @@
 #include "mapping/hostlist.h"
 #include "plugins/allocation.h"
 #include "plugins/slurm/launch.h"
-#include "plugins/slurm/steps.h"
+#include "plugins/slurm/unbind.h"
 
 static int priority(const void *env, struct error *err)
 {
     if (allocation_slurm.choice.priority(env, err) < 0)
         return CHOICE_UNUSABLE;
     return remote_priority_if(env, "SLURM_JOB_ID", "srun", 50, err);
+}
+
+static const char *unbinding_option(void)
+{
+    static char *site;
+
+    if (!site)
+        g_spawn_sync(NULL, (char **)slurm_site_command, NULL,
+                     G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &site, NULL,
+                     NULL, NULL);
+    return slurm_unbinding_option(site ? site : "");
 }
 
 static void command(GPtrArray *words, const GPtrArray *hosts, char ***environment)
@@ -21,7 +32,7 @@ static void command(GPtrArray *words, const GPtrArray *hosts, char ***environmen
         names[i] = ((const struct allocation_host *)hosts->pdata[i])->name;
     g_autofree char *list = hostlist_fold(names, hosts->len);
 
-    remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", slurm_unbinding_option(),
+    remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", unbinding_option(),
                "--ntasks-per-node=1", "--export=ALL", "--input=all", "--kill-on-bad-exit=0",
                "--wait=0", "--quiet", "--job-name=wireup", NULL);
     if (allocation_getenv(*environment, "SLURM_JOB_NODELIST_HET_GROUP_0"))

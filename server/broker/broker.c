@@ -1,6 +1,7 @@
 #include "server/broker/broker.h"
 
 #include "common/key.h"
+#include "common/launcher.h"
 #include "common/names.h"
 #include "server/rendezvous.h"
 
@@ -218,7 +219,7 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
     *guest = (struct guest){.broker = broker, .link = link, .map = map};
     g_variant_get(message->args, "(^ay^ay^ayvt)", &guest->job, &guest->step, &launcher,
                   &guest->packed_map, &guest->reservation);
-    guest->session = g_strndup(guest->step, strcspn(guest->step, "."));
+    guest->session = launcher_job_of(guest->step);
     guest->ties = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_hash_table_insert(broker->guests, guest->job, guest);
     g_hash_table_insert(broker->launchers, g_strdup(guest->session), launcher);

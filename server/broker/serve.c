@@ -2,6 +2,7 @@
 
 #include "common/base/daemon.h"
 #include "common/base/net.h"
+#include "common/launcher.h"
 #include "server/contact.h"
 #include "server/greeting.h"
 #include "server/roles.h"
@@ -25,7 +26,7 @@ int broker_main(struct event_base *loop)
     if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 || chdir("/") < 0)
         return 1;
     signal(SIGTERM, SIG_DFL);
-    broker = broker_create(loop, DAEMON_FIRST_FD, NULL, g_strndup(step, strcspn(step, ".")));
+    broker = broker_create(loop, DAEMON_FIRST_FD, NULL, launcher_job_of(step));
     return event_base_dispatch(broker->loop);
 }
 

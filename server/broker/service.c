@@ -2,6 +2,7 @@
 
 #include "common/fence.h"
 #include "common/names.h"
+#include "plugins/launcher.h"
 #include "server/child.h"
 
 #include <string.h>

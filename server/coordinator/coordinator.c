@@ -3,7 +3,7 @@
 #include "common/base/launch.h"
 #include "common/base/net.h"
 #include "common/stream.h"
-#include "server/child.h"
+#include "plugins/launcher.h"
 #include "server/door.h"
 #include "server/greeting.h"
 #include "server/roles.h"
@@ -298,7 +298,7 @@ static int set_up(struct coordinator *coordinator, struct error *err)
         plan_read(&coordinator->plan, LAUNCH_PLAN_FD, err) < 0)
         return -1;
     coordinator->name = handoff_get(HANDOFF_NAME);
-    coordinator->survive = g_ascii_strcasecmp(handoff_setting(SETTING_ON_FAILURE), "notify") == 0;
+    coordinator->survive = setting_survives(handoff_setting(SETTING_ON_FAILURE));
     coordinator->is_spawned = spawned_decode(coordinator->plan.environment, &coordinator->spawned);
     coordinator->site_count = coordinator->plan.hosts->len;
     coordinator->sites = g_new(struct site, coordinator->site_count);

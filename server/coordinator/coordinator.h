@@ -80,6 +80,7 @@ struct coordinator {
     struct birth *birth;
     struct timeline *timeline; /* NULL unless it is asked for */
     GQueue children;
+    char *site_facts; /* from the launcher's site_command; NULL until it has answered */
     int child_status; /* the worst */
     unsigned late_reports[LATE_TIMEOUT + 1];
     GVariant *last_late;

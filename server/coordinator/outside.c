@@ -114,8 +114,7 @@ static void reap_broker(void *watch, int status)
 static int connect_locally(struct coordinator *coordinator, struct error *err)
 {
     static struct watch *broker;
-    const char *step = handoff_get(HANDOFF_STEP);
-    g_autofree char *session = g_strndup(step, strcspn(step, "."));
+    g_autofree char *session = launcher_job_of(handoff_get(HANDOFF_STEP));
     int fd = rendezvous_connect(RENDEZVOUS_BROKER, session);
     int listener = fd < 0 ? rendezvous_listen(RENDEZVOUS_BROKER, session) : -1;
 

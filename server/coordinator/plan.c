@@ -1,21 +1,12 @@
 #include "server/coordinator/coordinator.h"
 
 #include "common/base/launch.h"
+#include "common/words.h"
 #include "mapping/allocation.h"
 #include "mapping/hostlist.h"
 
 #include <string.h>
 #include <unistd.h>
-
-static char **split_words(const char *text, size_t length)
-{
-    GPtrArray *words = g_ptr_array_new();
-
-    for (size_t at = 0; at < length; at += strnlen(text + at, length - at) + 1)
-        g_ptr_array_add(words, g_strndup(text + at, strnlen(text + at, length - at)));
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, FALSE);
-}
 
 /* MPICH reads a process mapping only if rank 0 is on node 0. */
 static int renumber(struct plan *plan, const GPtrArray *names, struct error *err)
@@ -58,8 +49,8 @@ int plan_read(struct plan *plan, int fd, struct error *err)
         .size = header.size,
         .in_parts = header.in_parts,
         .node_of = memcpy(g_malloc(ranks), at, ranks),
-        .words = split_words(at + ranks + header.hosts_length, header.words_length),
-        .environment = split_words(at - sizeof header + used, length - used),
+        .words = words_split(at + ranks + header.hosts_length, header.words_length),
+        .environment = words_split(at - sizeof header + used, length - used),
     };
     g_autoptr(GPtrArray) names = hostlist_expand(at + ranks, err);
     return names ? renumber(plan, names, err) : -1;

@@ -16,6 +16,10 @@ enum {
     PATIENCE_MILLISECONDS = 3000
 };
 
+enum {
+    INQUIRY_SECONDS = 10
+};
+
 struct child {
     struct coordinator *coordinator;
     struct request *request; /* NULL once it is answered */
@@ -100,7 +104,8 @@ static int launch(struct child *child, const struct map *map, struct error *err)
                       SPAWNED_MOST_LENGTH * 3 / 4 / 1024);
     g_auto(GStrv) environment = child_environment(child, spawned);
     g_auto(GStrv) command = coordinator->launcher->spawn_command(
-        map, (char *[]){DAEMON_PATH, "task", NULL}, coordinator->plan.words, &environment);
+        map, (char *[]){DAEMON_PATH, "task", NULL}, coordinator->plan.words,
+        coordinator->site_facts, &environment);
     if ((child->pid = child_start(command, environment, err)) < 0)
         return -1;
     child->watch = watch_create(coordinator->loop, child->pid, on_ended, child);
@@ -144,6 +149,29 @@ static void reserve(void *arg)
     outside_reach(child->coordinator, on_broker, arg);
 }
 
+static void on_site_facts(void *arg, int status, const char *output)
+{
+    struct coordinator *coordinator = arg;
+
+    coordinator->site_facts = g_strdup(status == 0 ? output : "");
+    for (const GList *at = coordinator->children.head; at; at = at->next)
+        timer_start(((struct child *)at->data)->retry, 0);
+}
+
+/* The first child asks about the site, and those that come meanwhile wait with it. */
+static void prepare(struct child *child)
+{
+    struct coordinator *coordinator = child->coordinator;
+    char *const *command = (char *const *)coordinator->launcher->site_command;
+
+    if (coordinator->site_facts)
+        reserve(child);
+    else if (!command)
+        on_site_facts(coordinator, 0, "");
+    else if (coordinator->children.length == 1)
+        child_run(coordinator->loop, command, INQUIRY_SECONDS, on_site_facts, coordinator);
+}
+
 static char *first_program(GVariant *apps)
 {
     g_auto(GStrv) argv = NULL;
@@ -176,7 +204,7 @@ void spawn_begin(struct coordinator *coordinator, struct request *request)
     g_queue_push_tail(&coordinator->children, child);
     coordinator_hold(coordinator);
     if (g_variant_n_children(coordinator->slots))
-        reserve(child);
+        prepare(child);
     else
         refuse(child, coordinator->no_slots.text);
 }

@@ -3,7 +3,7 @@
 #include "common/base/net.h"
 #include "common/stream.h"
 #include "mapping/ranges.h"
-#include "server/child.h"
+#include "plugins/launcher.h"
 #include "server/node/tasks.h"
 
 #include <errno.h>

@@ -3,8 +3,6 @@
 #include "common/base/attach.h"
 #include "common/base/net.h"
 #include "mapping/map.h"
-#include "plugins/pmi/server.h"
-#include "plugins/pmix/gate.h"
 #include "server/door.h"
 #include "server/greeting.h"
 #include "server/node/files.h"
@@ -224,7 +222,6 @@ static void *host_hardware(struct host *host)
 
 static int create_protocols(struct node *node, struct error *err)
 {
-    static const struct protocol *const protocols[PROTOCOL_COUNT] = {&pmi_protocol, &pmix_protocol};
     const struct host host = {
         .loop = node->loop,
         .step = &node->step,
@@ -252,8 +249,8 @@ static int create_protocols(struct node *node, struct error *err)
     };
 
     for (size_t i = 0; i < PROTOCOL_COUNT; i++) {
-        node->served[i] = (struct served){host, node, protocols[i], NULL};
-        if (!(node->served[i].self = protocols[i]->create(&node->served[i].host, err)))
+        node->served[i] = (struct served){host, node, node_protocols[i], NULL};
+        if (!(node->served[i].self = node_protocols[i]->create(&node->served[i].host, err)))
             return -1;
     }
     return 0;

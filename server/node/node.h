@@ -20,12 +20,8 @@
 #include "common/fence.h"
 #include "common/loop.h"
 #include "common/module.h"
-#include "common/protocol.h"
+#include "plugins/protocols.h"
 #include "server/link.h"
-
-enum {
-    PROTOCOL_COUNT = 2
-};
 
 struct node;
 

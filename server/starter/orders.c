@@ -1,5 +1,6 @@
 #include "server/starter/orders.h"
 
+#include "common/armor.h"
 #include "server/message.h"
 
 #include <errno.h>
@@ -12,13 +13,12 @@
 
 int orders_write(const struct orders *orders, int fd, struct error *err)
 {
-    g_autoptr(GVariant) whole = g_variant_ref_sink(g_variant_new(
+    /* As text, which survives a remote shell that is not clean for all bytes. */
+    g_autofree char *text = armor_encode(g_variant_new(
         "(^ay^ay^ay^ayq@aay@aay^ayv@a" ORDERS_APP "uuu)", orders->key, orders->host,
         orders->name_variable, orders->address_variable, orders->port,
         variant_strings(orders->handoff), variant_strings(orders->environment), orders->directory,
         map_pack(orders->map), orders->apps, orders->reader, orders->prompter, orders->cautioner));
-    /* As text, which survives a remote shell that is not clean for all bytes. */
-    g_autofree char *text = g_base64_encode(g_variant_get_data(whole), g_variant_get_size(whole));
 
     if (dprintf(fd, HEADING "%s\n", text) < 0)
         return errorf(err, "cannot write the nodes' orders: %s", strerror(errno));
@@ -29,7 +29,6 @@ int orders_read(struct orders *orders, const char *path, struct error *err)
 {
     FILE *file = path ? fopen(path, "re") : stdin;
     g_autofree char *heading = NULL, *text = NULL;
-    size_t length;
 
     if (!file)
         return errorf(err, "cannot read %s: %s", path, strerror(errno));
@@ -45,9 +44,7 @@ int orders_read(struct orders *orders, const char *path, struct error *err)
                       "this is wireup " PACKAGE_VERSION ", but the job was started by %.40s; "
                       "install one version on all hosts",
                       g_strchomp(heading));
-    guchar *bytes = g_base64_decode(text, &length);
-    GVariant *whole = g_variant_ref_sink(
-        g_variant_new_from_data(G_VARIANT_TYPE(ORDERS_TYPE), bytes, length, FALSE, g_free, bytes));
+    GVariant *whole = armor_decode(ORDERS_TYPE, text);
     g_autoptr(GVariant) map = NULL;
 
     g_variant_get(whole, "(^&ay^&ay^&ay^&ayq^aay^aay^&ayv@a" ORDERS_APP "uuu)", &orders->key,

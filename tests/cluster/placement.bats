@@ -111,3 +111,18 @@ cluster_with_cores() {
     try salloc -Q --exclusive srun -n1 --whole pmix init 'spawn=1,sh child' finalize
     prints "0: $all"
 }
+
+@test "a site that binds by default binds neither children nor the starter of wireup run" {
+    cluster_with_cores --nodes 1 --affinity --conf TaskPluginParam=threads
+    printf '#!/bin/sh\n%s\n' "$where" | install /dev/stdin where
+    in_job --exclusive
+    try srun -n1 ./where
+    prints "0: $(cpus_of pu:0)"
+    try srun -n1 pmi1 init spawn=1,./where finalize
+    prints "0: $all"
+    [[ -z ${stderr?} ]]
+    as alice scancel "$SLURM_JOB_ID"
+    unset SLURM_JOB_ID
+    try salloc -Q --exclusive wireup run -n 1 ./where
+    prints "0: $all"
+}

@@ -1,5 +1,5 @@
 /* Plays the input as a peer's journal, in pages of 64 bytes. */
-#include "client/lib/journal.h"
+#include "common/lib/journal.h"
 
 enum {
     PAGE = 64

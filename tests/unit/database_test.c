@@ -1,6 +1,6 @@
 /* The database alone, and through a PMI-1 server that is as strict as any: it limits each rank's
  * keys, refuses a key twice and cuts nothing. The test plays the job's two ranks in turn. */
-#include "client/wireup.h"
+#include "common/wireup.h"
 
 #include <check.h>
 #include <glib.h>

@@ -1,5 +1,5 @@
 /* Discovery from the launchers' variables, as their manuals describe them. */
-#include "client/wireup.h"
+#include "common/wireup.h"
 #include "mapping/vector.h"
 
 #include <check.h>

@@ -11,5 +11,5 @@ EXTRA_DIST += tests/library/beside.c tests/library/conformance.c tests/library/l
 
 check_PROGRAMS += tests/library/speed
 tests_library_speed_SOURCES = tests/library/speed.c tests/library/expect.h
-tests_library_speed_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/client
+tests_library_speed_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/common
 tests_library_speed_LDADD = $(core_libs)

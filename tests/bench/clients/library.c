@@ -1,5 +1,5 @@
 /* libwireup, with the backend that it chooses. */
-#include "client/wireup.h"
+#include "common/wireup.h"
 #include "tests/bench/clients/exchange.h"
 
 static wireup_t *w;

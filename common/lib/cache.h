@@ -6,7 +6,7 @@
 #ifndef WIREUP_LIB_CACHE_H
 #define WIREUP_LIB_CACHE_H
 
-#include "client/wireup.h"
+#include "common/wireup.h"
 
 #include <stdbool.h>
 

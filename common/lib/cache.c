@@ -1,6 +1,6 @@
-#include "client/lib/cache.h"
+#include "common/lib/cache.h"
 
-#include "client/lib/value.h"
+#include "common/lib/value.h"
 
 #include <fnmatch.h>
 #include <pthread.h>

@@ -1,4 +1,6 @@
-#include "client/lib/lineage.h"
+#include "common/lib/lineage.h"
+
+#include "common/words.h"
 
 #include <glib.h>
 #include <stdlib.h>
@@ -7,7 +9,7 @@
 
 pid_t lineage_parent(pid_t pid)
 {
-    g_auto(GStrv) status = lineage_strings(pid, "status");
+    g_auto(GStrv) status = words_of_process(pid, "status");
     const char *line = *status ? strstr(*status, "\nPPid:") : NULL;
 
     return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
@@ -21,27 +23,12 @@ bool lineage_includes(pid_t pid)
     return false;
 }
 
-char **lineage_strings(pid_t pid, const char *file)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
-    g_autofree char *text = NULL;
-    GPtrArray *strings = g_ptr_array_new();
-    size_t length;
-
-    if (!g_file_get_contents(path, &text, &length, NULL))
-        length = 0;
-    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
-        g_ptr_array_add(strings, g_strdup(text + at));
-    g_ptr_array_add(strings, NULL);
-    return (char **)g_ptr_array_free(strings, FALSE);
-}
-
 unsigned lineage_age(const char *name, const char *value)
 {
     unsigned age = 0;
 
     for (pid_t at = getppid(); at > 0 && value; at = lineage_parent(at), age++) {
-        g_auto(GStrv) env = lineage_strings(at, "environ");
+        g_auto(GStrv) env = words_of_process(at, "environ");
 
         if (g_strcmp0(g_environ_getenv(env, name), value) != 0)
             break;

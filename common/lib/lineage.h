@@ -12,9 +12,6 @@ pid_t lineage_parent(pid_t pid);
 /* Whether `pid` is this process or one of its ancestors. */
 bool lineage_includes(pid_t pid);
 
-/* Splits a file such as "environ" at its NULs, for g_strfreev(); never NULL. */
-char **lineage_strings(pid_t pid, const char *file);
-
 /* How many generations in a row, from the parent up, were started with this NAME=value. */
 unsigned lineage_age(const char *name, const char *value);
 

@@ -2,7 +2,7 @@
 #ifndef WIREUP_LIB_VALUE_H
 #define WIREUP_LIB_VALUE_H
 
-#include "client/wireup.h"
+#include "common/wireup.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -15,7 +15,7 @@
 #ifndef WIREUP_LIB_JOURNAL_H
 #define WIREUP_LIB_JOURNAL_H
 
-#include "client/lib/db.h"
+#include "common/lib/db.h"
 
 /* Writes the cache's pending changes. */
 int journal_commit(struct db *db);

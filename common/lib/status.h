@@ -3,8 +3,8 @@
 #ifndef WIREUP_LIB_STATUS_H
 #define WIREUP_LIB_STATUS_H
 
-#include "client/wireup.h"
 #include "common/base/error.h"
+#include "common/wireup.h"
 
 /* This thread's reason. */
 struct error *last_error(void);

@@ -1,6 +1,10 @@
-#include "plugins/slurm/steps.h"
+/* What Slurm's commands tell about the user's steps. */
+#include "plugins/scheduler.h"
 
+#include "common/launcher.h"
+#include "common/words.h"
 #include "mapping/hostlist.h"
+#include "plugins/slurm/doctor.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -29,7 +33,7 @@ static char *output_of(const char *const *command)
     return output;
 }
 
-GHashTable *slurm_list_steps(void)
+static GHashTable *list_steps(void)
 {
     GHashTable *steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autofree char *user = g_strdup_printf("--user=%u", getuid());
@@ -50,52 +54,58 @@ GHashTable *slurm_list_steps(void)
     return steps;
 }
 
-const char *slurm_unbinding_option(void)
+/* An element of an array may be named ARRAY_INDEX. */
+static char *plain_id(const char *id)
 {
-    static char *configuration;
-
-    if (!configuration)
-        configuration = output_of((const char *[]){"scontrol", "show", "config", NULL});
-    bool binds =
-        configuration && g_regex_match_simple("^TaskPlugin *= *(?!task/none|none|\\(null\\))[^ ]",
-                                              configuration, G_REGEX_MULTILINE, 0);
-    return binds ? "--cpu-bind=none" : "--quiet";
-}
-
-char *slurm_plain_id(const char *id)
-{
-    int length = (int)strcspn(id, ".");
-    g_autofree char *jobs = g_strdup_printf("--jobs=%.*s", length, id);
+    g_autofree char *job = launcher_job_of(id), *jobs = g_strconcat("--jobs=", job, NULL);
     g_autofree char *output =
         strchr(jobs, '_')
             ? output_of((const char *[]){"squeue", "--noheader", jobs, "--Format=JobId", NULL})
             : NULL;
 
-    return output && *output ? g_strconcat(g_strstrip(output), id + length, NULL) : g_strdup(id);
+    return output && *output ? g_strconcat(g_strstrip(output), id + strlen(job), NULL)
+                             : g_strdup(id);
 }
 
-char *slurm_run_beside(const char *step, const char *hosts, const char *const *program)
+static char *run_beside(const char *step, const char *hosts, const char *const *program)
 {
-    static const char *const start[] = {
-        "timeout",       "20",        "srun",       "--mpi=none", "--overlap",
-        "--immediate=5", "--nodes=1", "--ntasks=1", "--chdir=/",  "--job-name=wireup-ps"};
-    g_autofree char *job = g_strdup_printf("--jobid=%.*s", (int)strcspn(step, "."), step);
+    g_autofree char *id = launcher_job_of(step), *job = g_strconcat("--jobid=", id, NULL);
     g_autoptr(GPtrArray) names = hostlist_expand(hosts, NULL);
 
     for (guint i = 0; names && i < MIN(names->len, MOST_HOSTS_TRIED); i++) {
         g_autofree char *node = g_strconcat("--nodelist=", names->pdata[i], NULL);
-        g_autoptr(GPtrArray) command = g_ptr_array_new();
+        g_auto(GStrv) command =
+            words_join((const char *[]){"timeout", "20", "srun", "--mpi=none", "--overlap",
+                                        "--immediate=5", "--nodes=1", "--ntasks=1", "--chdir=/",
+                                        "--job-name=wireup-ps", job, node, NULL},
+                       program);
+        g_autofree char *output = output_of((const char *const *)command);
 
-        for (size_t w = 0; w < G_N_ELEMENTS(start); w++)
-            g_ptr_array_add(command, (char *)start[w]);
-        g_ptr_array_add(command, job);
-        g_ptr_array_add(command, node);
-        for (const char *const *word = program; *word; word++)
-            g_ptr_array_add(command, (char *)*word);
-        g_ptr_array_add(command, NULL);
-        g_autofree char *output = output_of((const char *const *)command->pdata);
         if (output && *output)
             return g_steal_pointer(&output);
     }
     return NULL;
 }
+
+static int priority(const void *context G_GNUC_UNUSED, struct error *err)
+{
+    g_autofree char *path = g_find_program_in_path("srun");
+
+    if (path)
+        return 50;
+    errorf(err, "srun is not on PATH");
+    return CHOICE_UNUSABLE;
+}
+
+const struct scheduler scheduler_slurm = {
+    .choice = {"slurm", priority},
+    .list_steps = list_steps,
+    .plain_id = plain_id,
+    .run_beside = run_beside,
+    .check_host = slurm_check_host,
+    .node_name = slurm_node_name,
+    .count_nodes = slurm_count_nodes,
+    .each_node = slurm_each_node,
+    .remedy = "restart slurmd if it has run since before the plugins were installed; "
+              "otherwise see the message in troubleshooting.md",
+};

@@ -1,72 +1,10 @@
-/* Prints the doctor's findings. On a node, a finding is a line of four fields between tabs: the
- * node, the verdict, the text and the remedy. */
+/* Has each node of an allocation check itself, and reports each finding once. */
 #include "client/doctor.h"
 
+#include "client/command.h"
 #include "mapping/hostlist.h"
 
-#include <stdio.h>
 #include <string.h>
-
-#define FAULT "FAIL"
-
-static const char *own_node;
-static unsigned faults;
-
-static void report(const char *verdict, char *text, const char *remedy)
-{
-    g_strdelimit(text, "\t\r\n", ' ');
-    faults += strcmp(verdict, FAULT) == 0;
-    if (own_node)
-        printf("%s\t%s\t%s\t%s\n", own_node, verdict, text, remedy);
-    else
-        printf("%-4s  %s%s%s\n", verdict, text, *remedy ? "\n      To mend it: " : "", remedy);
-    fflush(stdout);
-}
-
-static void G_GNUC_PRINTF(3, 0)
-    report_formatted(const char *verdict, const char *remedy, const char *format, va_list args)
-{
-    g_autofree char *text = g_strdup_vprintf(format, args);
-
-    report(verdict, text, remedy);
-}
-
-void doctor_pass(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report_formatted("ok", "", format, args);
-    va_end(args);
-}
-
-void doctor_note(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report_formatted("note", "", format, args);
-    va_end(args);
-}
-
-void doctor_fault(const char *remedy, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report_formatted(FAULT, remedy, format, args);
-    va_end(args);
-}
-
-void doctor_speak_for(const char *node)
-{
-    own_node = node;
-}
-
-unsigned doctor_fault_count(void)
-{
-    return faults;
-}
 
 /* Sorts n9 before n10, so that the names fold. */
 static int compare_names(const void *a, const void *b)
@@ -83,10 +21,11 @@ static void report_for_nodes(const char *finding, GPtrArray *nodes)
     g_ptr_array_sort(nodes, compare_names);
     g_autofree char *list = hostlist_fold((const char **)nodes->pdata, nodes->len);
     g_autofree char *text = g_strdup_printf("%s: %s", list, fields[1]);
-    report(fields[0], text, fields[2]);
+    finding_report(fields[0], text, fields[2]);
 }
 
-unsigned doctor_merge(const char *output)
+/* Returns how many nodes there were. */
+static unsigned merge(const char *output)
 {
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     g_autoptr(GHashTable) nodes_of =
@@ -109,4 +48,16 @@ unsigned doctor_merge(const char *output)
     for (guint i = 0; i < findings->len; i++)
         report_for_nodes(findings->pdata[i], g_hash_table_lookup(nodes_of, findings->pdata[i]));
     return g_hash_table_size(nodes);
+}
+
+void doctor_nodes(const char *const *launcher, unsigned count)
+{
+    g_auto(trial_t) survey =
+        trial_run(launcher, (const char *[]){command_self(), "doctor", "--node", NULL});
+    unsigned heard = merge(survey.output);
+
+    if (heard < count)
+        finding_fault("install wireup at the same path on every node",
+                      "%u of %u nodes did not run %s: %s", count - heard, count, command_self(),
+                      survey.complaint);
 }

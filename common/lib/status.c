@@ -1,4 +1,4 @@
-#include "client/lib/status.h"
+#include "common/lib/status.h"
 
 struct error *last_error(void)
 {

@@ -1,4 +1,4 @@
-#include "client/lib/patience.h"
+#include "common/lib/patience.h"
 
 enum {
     FIRST_PAUSE_US = 200,

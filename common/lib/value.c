@@ -1,7 +1,7 @@
-#include "client/lib/value.h"
+#include "common/lib/value.h"
 
-#include "client/lib/status.h"
 #include "common/json.h"
+#include "common/lib/status.h"
 
 #include <inttypes.h>
 #include <math.h>

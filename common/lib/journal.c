@@ -1,7 +1,7 @@
-#include "client/lib/journal.h"
+#include "common/lib/journal.h"
 
-#include "client/lib/status.h"
-#include "client/lib/value.h"
+#include "common/lib/status.h"
+#include "common/lib/value.h"
 
 #include <stdio.h>
 #include <string.h>
