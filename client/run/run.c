@@ -145,7 +145,7 @@ static int run(int argc G_GNUC_UNUSED, char **argv)
 {
     static struct wishes wishes;
     static struct run_plan plan;
-    static struct launch launch;
+    static struct launch launch = {.handles_signals = true};
     struct error err;
     unsigned port;
 

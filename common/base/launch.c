@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,16 +136,55 @@ int launch_start(struct launch *launch, const struct launch_plan *plan, struct e
     return 0;
 }
 
+static volatile sig_atomic_t waiting_control;
+
+static void on_termination(int signal)
+{
+    int saved = errno;
+
+    (void)signal;
+    send(waiting_control, &(char){LAUNCH_TERMINATED}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    errno = saved;
+}
+
+static int await_verdict(int control)
+{
+    int verdict;
+
+    return TEMP_FAILURE_RETRY(recv(control, &verdict, sizeof verdict, MSG_WAITALL)) ==
+                   sizeof verdict
+               ? verdict
+               : -1;
+}
+
+/* srun's own thread for signals would send this one to its tasks, which have ended. The kernel
+ * prefers the main thread, if that does not block it; a heterogeneous step waits in another. */
+static int await_verdict_or_signal(int control)
+{
+    struct sigaction before;
+    sigset_t only, mask;
+
+    waiting_control = control;
+    sigemptyset(&only);
+    sigaddset(&only, SIGTERM);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination}, &before);
+    sigprocmask(SIG_UNBLOCK, &only, &mask);
+
+    int verdict = await_verdict(control);
+
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    sigaction(SIGTERM, &before, NULL);
+    return verdict;
+}
+
 int launch_finish(struct launch *launch)
 {
     int verdict = -1;
 
     if (launch->coordinator > 0) {
-        /* The byte tells a launcher that has finished from one that was killed. */
-        if (net_send(launch->control, "", 1, -1, 0) < 0 ||
-            TEMP_FAILURE_RETRY(recv(launch->control, &verdict, sizeof verdict, MSG_WAITALL)) !=
-                sizeof verdict)
-            verdict = -1;
+        if (net_send(launch->control, &(char){LAUNCH_FINISHED}, 1, -1, 0) == 1)
+            verdict = (launch->handles_signals ? await_verdict
+                                               : await_verdict_or_signal)(launch->control);
         TEMP_FAILURE_RETRY(waitpid(launch->coordinator, NULL, 0));
     }
     if (launch->control >= 0)

@@ -12,6 +12,12 @@
 /* In the environment of a launcher that starts a spawned step: RANK:JOB of the parent. */
 #define LAUNCH_PARENT_VARIABLE "SLURM_WIREUP_SPAWNED_BY"
 
+/* What the launcher writes to the coordinator. A socket that closes tells that it was killed. */
+enum {
+    LAUNCH_FINISHED,
+    LAUNCH_TERMINATED
+};
+
 /* The coordinator's descriptors. */
 enum {
     LAUNCH_CONTROL_FD = 3,
@@ -44,6 +50,7 @@ struct launch_header {
 
 struct launch {
     struct handoff handoff; /* for the nodes; it may be given variables before the start */
+    bool handles_signals;   /* else launch_finish() passes a SIGTERM on to spawned steps */
     pid_t coordinator;
     int control;
 };

@@ -273,7 +273,8 @@ static size_t on_finished(void *arg, char *bytes, size_t length) // NOLINT(*-non
 {
     struct coordinator *coordinator = arg;
 
-    (void)bytes;
+    if (memchr(bytes, LAUNCH_TERMINATED, length))
+        spawn_signal_all(coordinator, SIGTERM);
     coordinator->finished = true;
     timer_start(coordinator->draining, DRAIN_MILLISECONDS);
     try_exit(coordinator);

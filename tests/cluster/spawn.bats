@@ -3,6 +3,16 @@
 # Spawn: the children are a new step of the same job.
 load helpers
 
+only_children_run() {
+    [[ $(as alice squeue -hs -o %j) == spawn ]]
+}
+
+# srun may still be winding up its own step, so this is repeated.
+terminated() {
+    as alice kill -s TERM "$2"
+    ! running "$1"
+}
+
 @test "every protocol spawns a world of children, whose output reaches srun" {
     for client in pmi1 pmi2 pmix; do
         try salloc -Q -N2 --ntasks-per-node=2 srun -N1 -n1 "$client" init \
@@ -56,6 +66,18 @@ load helpers
     prints "0: late"
     try salloc -Q -n3 srun -n1 pmix init 'spawn=2,pmix init finalize 1:exit=7' finalize
     exits 7
+}
+
+@test "an srun that waits only for children ends them at a SIGTERM" {
+    in_job -N2 -n2
+    start job sh -c 'echo $$ >pid; exec "$@"' sh srun -N1 -n1 pmi1 init \
+        'spawn=1,pmi1 init finalize say=ready sleep=600' finalize
+    await job ready
+    eventually only_children_run
+    eventually terminated job "$(<pid)"
+    finish job
+    exits 137
+    nothing_left
 }
 
 @test "children spawn in turn" {
