@@ -45,7 +45,7 @@ struct launcher {
     GPtrArray *(*ending_commands)(const char *step);
     bool (*is_ending)(const char *step, const char *output);
 
-    /* Prints something for as long as a job runs. May be NULL. */
+    /* Prints something for as long as a job runs, and fails if it cannot tell. May be NULL. */
     char **(*alive_command)(const char *job);
 
     /* Further items for the answer to each task's attach, up to a NULL. May be NULL. */

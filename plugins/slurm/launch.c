@@ -227,11 +227,14 @@ static bool is_ending(const char *step, const char *output)
     return false;
 }
 
+/* Asked for one job alone, squeue fails once Slurm has forgotten it, as it does in an outage. */
 static char **alive_command(const char *job)
 {
-    g_autofree char *jobs = g_strdup_printf("--jobs=%s", job);
+    g_autofree char *jobs = g_strdup_printf("--jobs=%s,%s", job, job);
+    g_autofree char *user = g_strdup_printf("--user=%u", getuid());
 
-    return words_join((const char *[]){"squeue", "--noheader", jobs, "--format=%i", NULL}, NULL);
+    return words_join((const char *[]){"squeue", "--noheader", jobs, user, "--format=%i", NULL},
+                      NULL);
 }
 
 const struct launcher slurm_launcher = {

@@ -137,7 +137,7 @@ static void on_inquiry(void *arg, int status, const char *output)
 {
     g_autofree struct inquiry *inquiry = arg;
 
-    if (status >= 0 && !*output)
+    if (status == 0 && !*output)
         end_session(inquiry->broker, inquiry->session);
     g_free(inquiry->session);
     if (--inquiry->broker->inquiries == 0)

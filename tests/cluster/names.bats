@@ -106,3 +106,17 @@ step=(srun --overlap -N1 -n1)
     finish broker
     [[ ! -e contact ]]
 }
+
+@test "a job's names outlast a time in which Slurm cannot say that it still runs" {
+    # The daemons take Slurm's commands from beside srun.
+    install "$(command -v srun)" .
+    install <(printf '#!/bin/sh\necho >>%s/asked\nexit 1\n' "$PWD") squeue
+    try "./${step[0]}" "${step[@]:1}" pmix init hint=persist,job publish=name,port finalize
+    exits 0
+    eventually awk 'END { exit NR < 2 }' asked
+    ln -sf "$(command -v squeue)" .
+    try "${step[@]}" pmix init lookup=name finalize
+    prints "0: name=port"
+    as alice scancel "$SLURM_JOB_ID"
+    nothing_left
+}
