@@ -7,8 +7,9 @@ client_wireup_SOURCES = \
 	client/kv.c client/task.c client/task.h client/whoami.c \
 	client/ps.c client/ps.h client/ps_view.c \
 	client/programs.c client/programs.h \
-	client/run/console.c client/run/job.c client/run/nodes.c client/run/options.c \
-	client/run/plan.c client/run/run.c client/run/run.h client/run/spelling.c \
+	client/run/console.c client/run/hosts.c client/run/job.c client/run/nodes.c \
+	client/run/options.c client/run/plan.c client/run/run.c client/run/run.h \
+	client/run/soft.c client/run/spelling.c \
 	client/serve.c \
 	client/doctor.c client/doctor.h client/doctor_exchange.c client/doctor_nodes.c \
 	client/doctor_program.c \

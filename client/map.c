@@ -92,7 +92,7 @@ static int parse_arguments(struct options *o, GArray *programs, int argc, char *
         if (add_program(o, programs, end - start, argv + start) != EXIT_SUCCESS)
             return EXIT_USAGE;
     }
-    const struct program *first = &g_array_index(programs, struct program, 0);
+    const struct program *first = programs_at(programs, 0);
 
     if (o->hosts && o->hostfile)
         return command_fail(EXIT_USAGE, "give --hosts or --hostfile, not both");
@@ -131,12 +131,13 @@ static struct map *make_map(const struct options *o, const GArray *programs,
     /* Files name their own hosts, and can be looked at where there is no allocation. */
     if (!o->load)
         return place_job(given || !policy->rankfile ? hosts : NULL, machine, policy,
-                         &g_array_index(programs, struct program, 0), programs->len, err);
+                         programs_at(programs, 0), programs->len, err);
     g_autoptr(Map) map = forms_load(o->load, given ? hosts : NULL, machine, err);
 
-    if (map && given && place_check(hosts, map, o->oversubscribe, err) < 0)
-        return NULL;
-    return g_steal_pointer(&map);
+    if (!map || !given)
+        return g_steal_pointer(&map);
+    return place_check(hosts, map, o->oversubscribe, err) < 0 ? NULL
+                                                              : place_respell(hosts, map, err);
 }
 
 /* A text form, a picture, or with neither the table. */

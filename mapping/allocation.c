@@ -151,13 +151,35 @@ uint64_t allocation_slots(const struct allocation *allocation)
     return slots;
 }
 
+static char *fold(const struct allocation *allocation, uint32_t first, uint32_t end)
+{
+    g_autofree const char **names = g_new(const char *, end - first);
+
+    for (uint32_t i = first; i < end; i++)
+        names[i - first] = allocation_host(allocation, i)->name;
+    return hostlist_fold(names, end - first);
+}
+
 char *allocation_names(const struct allocation *allocation)
 {
-    g_autofree const char **names = g_new(const char *, allocation_size(allocation));
+    return fold(allocation, 0, allocation_size(allocation));
+}
 
-    for (uint32_t i = 0; i < allocation_size(allocation); i++)
-        names[i] = allocation_host(allocation, i)->name;
-    return hostlist_fold(names, allocation_size(allocation));
+/* In a hostfile, a range of IPv6 addresses would read as HOST:SLOTS. */
+static bool are_alike(const struct allocation_host *a, const struct allocation_host *b)
+{
+    return a->slots == b->slots && a->max_slots == b->max_slots &&
+           g_strcmp0(a->user, b->user) == 0 && !strchr(b->name, ':');
+}
+
+char *allocation_fold_alike(const struct allocation *allocation, uint32_t *index)
+{
+    uint32_t first = (*index)++;
+
+    while (*index < allocation_size(allocation) &&
+           are_alike(allocation_host(allocation, first), allocation_host(allocation, *index)))
+        ++*index;
+    return fold(allocation, first, *index);
 }
 
 static struct allocation_host *find_named(const struct allocation *allocation, const char *name)

@@ -48,9 +48,12 @@ uint64_t allocation_slots(const struct allocation *allocation);
 /* The names as a compressed host list. Free it with g_free(). */
 char *allocation_names(const struct allocation *allocation);
 
+/* The same for the host at *index and those after it that differ from it only in name. It moves
+ * *index past them. */
+char *allocation_fold_alike(const struct allocation *allocation, uint32_t *index);
+
 /* Finds a host as a user may name it: in any case, with or without its domain, as "localhost", or
- * as
- * "+n2" for the third. Returns NULL if there is none. */
+ * as "+n2" for the third. Returns NULL if there is none. */
 struct allocation_host *allocation_find(const struct allocation *allocation, const char *name,
                                         struct error *err);
 

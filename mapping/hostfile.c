@@ -186,3 +186,21 @@ struct allocation *hostfile_read(const char *path, struct error *err)
 
     return text ? hostfile_parse(path, text, err) : NULL;
 }
+
+char *hostfile_write(const struct allocation *hosts)
+{
+    GString *text = g_string_new(NULL);
+
+    for (uint32_t index = 0; index < allocation_size(hosts);) {
+        const struct allocation_host *host = allocation_host(hosts, index);
+        g_autofree char *list = allocation_fold_alike(hosts, &index);
+
+        g_string_append_printf(text, "%s slots=%u", list, host->slots);
+        if (host->max_slots)
+            g_string_append_printf(text, " max_slots=%u", host->max_slots);
+        if (host->user)
+            g_string_append_printf(text, " user=%s", host->user);
+        g_string_append_c(text, '\n');
+    }
+    return g_string_free(text, FALSE);
+}

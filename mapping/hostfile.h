@@ -15,4 +15,7 @@ struct allocation *hostfile_parse_list(const char *list, struct error *err);
 struct allocation *hostfile_parse(const char *name, const char *text, struct error *err);
 struct allocation *hostfile_read(const char *path, struct error *err);
 
+/* The reverse, with a line for each run of hosts that are alike. Free it with g_free(). */
+char *hostfile_write(const struct allocation *hosts);
+
 #endif

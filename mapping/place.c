@@ -75,6 +75,32 @@ static struct map *place_by_policy(struct allocation *allocation, const struct m
     return map && bind_nodes(map, machine, policy, err) == 0 ? g_steal_pointer(&map) : NULL;
 }
 
+struct map *place_respell(const struct allocation *allocation, const struct map *spelt,
+                          struct error *err)
+{
+    g_autofree const char **names = g_new(const char *, map_node_count(spelt));
+    g_autoptr(Allocation) nodes = allocation_create();
+    g_autoptr(Map) map = map_create();
+
+    for (uint32_t node = 0; node < map_node_count(spelt); node++) {
+        const char *name = map_node_name(spelt, node);
+        const struct allocation_host *host = allocation_find(allocation, name, NULL);
+
+        names[node] = host ? host->name : name;
+    }
+    for (uint32_t app = 0; app < map_app_count(spelt); app++)
+        map_add_app(map, map_app_argv(spelt, app));
+    for (uint32_t rank = 0; rank < map_size(spelt); rank++)
+        if (allocation_assign(nodes, map, names[map_node_of(spelt, rank)], map_app_of(spelt, rank),
+                              1, err) < 0)
+            return NULL;
+    for (uint32_t rank = 0; rank < map_size(spelt); rank++) {
+        map_set_cpus(map, rank, map_cpus(spelt, rank));
+        map_set_pid(map, rank, map_pid(spelt, rank));
+    }
+    return g_steal_pointer(&map);
+}
+
 int place_check(const struct allocation *allocation, const struct map *map, bool oversubscribe,
                 struct error *err)
 {

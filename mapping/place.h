@@ -17,6 +17,11 @@ struct map *place_rankfile(struct rankfile *rankfile, const struct allocation *a
                            bool oversubscribe, const struct program *programs, size_t count,
                            struct error *err);
 
+/* A file may spell a host in any way, and in several. Returns a copy of its map with the
+ * allocation's names, where that has them. */
+struct map *place_respell(const struct allocation *allocation, const struct map *spelt,
+                          struct error *err);
+
 /* Checks that a map that was made elsewhere fits the hosts and free slots of an allocation. */
 int place_check(const struct allocation *allocation, const struct map *map, bool oversubscribe,
                 struct error *err);

@@ -1,6 +1,8 @@
 #include "server/spawned.h"
 
 #include "common/armor.h"
+#include "mapping/allocation.h"
+#include "mapping/hostlist.h"
 
 #define SPAWNED_TYPE "(ta(ayu)" SPAWN_REQUEST ")"
 
@@ -31,4 +33,38 @@ uint32_t spawned_app_size(GVariant *apps, size_t app)
 
     g_variant_get_child(fields, 2, "u", &count);
     return count;
+}
+
+GVariant *spawned_pack_slots(const struct allocation *allocation)
+{
+    GVariantBuilder slots;
+
+    g_variant_builder_init(&slots, G_VARIANT_TYPE("a(ayu)"));
+    for (uint32_t index = 0; allocation && index < allocation_size(allocation);) {
+        uint32_t each = allocation_host(allocation, index)->slots;
+        g_autofree char *list = allocation_fold_alike(allocation, &index);
+
+        g_variant_builder_add(&slots, "(^ayu)", list, each);
+    }
+    return g_variant_builder_end(&slots);
+}
+
+struct allocation *spawned_unpack_slots(GVariant *slots, struct error *err)
+{
+    g_autoptr(Allocation) allocation = allocation_create();
+    GVariantIter runs;
+    const char *list;
+    uint32_t each;
+
+    g_variant_iter_init(&runs, slots);
+    while (g_variant_iter_next(&runs, "(^&ayu)", &list, &each)) {
+        g_autoptr(GPtrArray) names = hostlist_expand(list, err);
+
+        if (!names)
+            return NULL;
+        for (guint i = 0; i < names->len; i++)
+            if (!allocation_add(allocation, names->pdata[i], each, err))
+                return NULL;
+    }
+    return g_steal_pointer(&allocation);
 }

@@ -3,6 +3,7 @@
 #ifndef WIREUP_SPAWNED_H
 #define WIREUP_SPAWNED_H
 
+#include "common/base/error.h"
 #include "server/message.h"
 
 #define SPAWNED_VARIABLE "SLURM_WIREUP_SPAWN"
@@ -14,7 +15,7 @@ enum {
 
 struct spawned {
     uint64_t reservation;
-    GVariant *slots; /* the job's, as a(ayu) */
+    GVariant *slots; /* the job's */
     GVariant *apps;  /* [SPAWN_APP] */
     GVariant *preput;
     bool must_init;
@@ -27,5 +28,11 @@ char *spawned_encode(uint64_t reservation, GVariant *slots, GVariant *request);
 bool spawned_decode(char *const *environment, struct spawned *spawned);
 
 uint32_t spawned_app_size(GVariant *apps, size_t app);
+
+/* A job's slots are [host list, the slots of each], so that those of a large job fit the variable.
+ * Packing returns a floating reference, and takes NULL for none. */
+struct allocation;
+GVariant *spawned_pack_slots(const struct allocation *allocation);
+struct allocation *spawned_unpack_slots(GVariant *slots, struct error *err);
 
 #endif

@@ -1,7 +1,6 @@
 #include "client/run/run.h"
 
 #include "client/command.h"
-#include "common/base/policy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -148,7 +147,7 @@ static int read_reader(struct wishes *wishes, struct error *err)
 static int check(struct wishes *wishes, struct error *err)
 {
     const char *const *values = wishes->settings.values;
-    struct policy policy;
+    struct policy *policy = &wishes->policy;
 
     if (settings_resolve(&wishes->settings, &given.settings, &(struct settings){0}, err) < 0 ||
         programs_read_count("--ppn", given.per_node, &wishes->per_node, err) < 0 ||
@@ -162,11 +161,12 @@ static int check(struct wishes *wishes, struct error *err)
         return errorf(err, "--load reads a finished map; leave out policies");
     if (wishes->load)
         settings_drop_placement(&wishes->settings);
-    if (policy_parse(&policy, values[SETTING_MAP_BY], wishes->rank_by, values[SETTING_BIND_TO],
+    if (policy_parse(policy, values[SETTING_MAP_BY], wishes->rank_by, values[SETTING_BIND_TO],
                      values[SETTING_RANKFILE], err) < 0)
         return -1;
-    if (policy.oversubscribe)
+    if (policy->oversubscribe)
         wishes->settings.values[SETTING_OVERSUBSCRIBE] = "yes";
+    policy->oversubscribe = setting_is_on(values[SETTING_OVERSUBSCRIBE]);
     return 0;
 }
 

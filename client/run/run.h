@@ -2,7 +2,9 @@
  *
  *   spelling.c  other launchers' words for the options
  *   options.c   the command line
- *   plan.c      the hosts and the map
+ *   hosts.c     the hosts and their slots
+ *   soft.c      the ranks of programs with --soft
+ *   plan.c      the map
  *   run.c       the job's name, its coordinator and its orders
  *   nodes.c     the commands that start each node's starter
  *   job.c       the running job: its nodes' links, signals and the exit status
@@ -13,6 +15,7 @@
 
 #include "client/programs.h"
 #include "common/base/launch.h"
+#include "common/base/policy.h"
 #include "plugins/remote.h"
 #include "server/link.h"
 #include "server/starter/orders.h"
@@ -24,6 +27,7 @@ struct wishes {
     GPtrArray *softs;     /* and its --soft, or NULL */
     GPtrArray *variables; /* NAME=value, for all programs */
     struct settings settings;
+    struct policy policy; /* from those and rank_by */
     char *hosts, *hostfile, *topology, *rank_by, *load, *remote, *ssh;
     char *spawned; /* in a run that spawn has started, each rank's host */
     uint32_t per_node, reader;
@@ -45,9 +49,21 @@ GPtrArray *spelling_split(char **argv, const GOptionEntry *entries, struct error
 /* options.c. Returns false after reporting bad usage. */
 bool options_read(struct wishes *wishes, char **argv);
 
-/* plan.c */
+/* hosts.c */
+/* Sets *anywhere if neither the user nor a scheduler has named any. */
+struct allocation *hosts_find(const struct wishes *wishes, const struct remote *remote,
+                              bool *anywhere, struct error *err);
+/* Gives each host that many slots, unless `each` is 0. */
+int hosts_limit(struct allocation *hosts, uint32_t each, bool oversubscribe, struct error *err);
+
+/* soft.c */
 /* Sets *count to the largest number of a --soft list that is at most `most`, or to 0. */
 int soft_choose(const char *list, uint32_t most, uint32_t *count, struct error *err);
+/* Says how many ranks fit on some of the job's hosts, or for NULL on all. */
+typedef int room_fn(void *arg, const struct allocation *hosts, uint32_t *ranks, struct error *err);
+int soft_settle(const struct wishes *wishes, room_fn *measure, void *arg, struct error *err);
+
+/* plan.c */
 int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *err);
 
 /* nodes.c */

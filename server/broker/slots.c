@@ -3,6 +3,7 @@
 
 #include "mapping/hostfile.h"
 #include "mapping/slots.h"
+#include "server/spawned.h"
 
 #include <string.h>
 
@@ -11,20 +12,6 @@ struct reservation {
     struct guest *holder;
     struct map *map;
 };
-
-static struct allocation *read_slots(GVariant *slots, struct error *err)
-{
-    g_autoptr(Allocation) allocation = allocation_create();
-    GVariantIter hosts;
-    const char *name;
-    uint32_t count;
-
-    g_variant_iter_init(&hosts, slots);
-    while (g_variant_iter_next(&hosts, "(^&ayu)", &name, &count))
-        if (!allocation_add(allocation, name, count, err))
-            return NULL;
-    return g_steal_pointer(&allocation);
-}
 
 /* Returns whether children use any, and so may soon free them. */
 static bool claim_used(const struct guest *asker, struct allocation *allocation)
@@ -95,7 +82,7 @@ static struct map *place(const struct guest *guest, GVariant *args, bool *again,
     gboolean oversubscribe;
 
     g_variant_get(args, "(@a(ayu)@a" SPAWN_APP "b)", &slots, &apps, &oversubscribe);
-    g_autoptr(Allocation) allocation = read_slots(slots, err);
+    g_autoptr(Allocation) allocation = spawned_unpack_slots(slots, err);
     g_autoptr(GArray) programs = allocation ? read_programs(apps, allocation, err) : NULL;
     if (!programs)
         return NULL;

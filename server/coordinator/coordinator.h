@@ -65,7 +65,7 @@ struct coordinator {
     GArray *parts;   /* first ranks */
     struct map *map; /* NULL until all parts are known */
     GVariant *packed_map, *welcome;
-    GVariant *slots;       /* the job's, as a(ayu) */
+    GVariant *slots;       /* the job's, from spawned_pack_slots() */
     struct error no_slots; /* why that is empty */
     struct door *door;
 

@@ -99,29 +99,15 @@ void plan_make_map(struct coordinator *coordinator)
     coordinator->packed_map = g_variant_ref_sink(map_pack(map));
 }
 
-static GVariant *read_slots(struct coordinator *coordinator)
-{
-    g_autoptr(Allocation) allocation =
-        coordinator->launcher->allocation(coordinator->plan.environment, &coordinator->no_slots);
-    GVariantBuilder slots;
-
-    g_variant_builder_init(&slots, G_VARIANT_TYPE("a(ayu)"));
-    for (uint32_t i = 0; allocation && i < allocation_size(allocation); i++)
-        g_variant_builder_add(&slots, "(^ayu)", allocation_host(allocation, i)->name,
-                              allocation_host(allocation, i)->slots);
-    return g_variant_ref_sink(g_variant_builder_end(&slots));
-}
-
 uint32_t plan_count_slots(struct coordinator *coordinator)
 {
-    GVariantIter hosts;
-    uint64_t total = 0;
-    uint32_t slots;
+    g_autoptr(Allocation) allocation =
+        coordinator->is_spawned
+            ? spawned_unpack_slots(coordinator->spawned.slots, &coordinator->no_slots)
+            : coordinator->launcher->allocation(coordinator->plan.environment,
+                                                &coordinator->no_slots);
+    uint64_t total = allocation ? allocation_slots(allocation) : 0;
 
-    coordinator->slots =
-        coordinator->is_spawned ? coordinator->spawned.slots : read_slots(coordinator);
-    g_variant_iter_init(&hosts, coordinator->slots);
-    while (g_variant_iter_next(&hosts, "(@ayu)", NULL, &slots))
-        total += slots;
+    coordinator->slots = g_variant_ref_sink(spawned_pack_slots(allocation));
     return (uint32_t)CLAMP(total, coordinator->plan.size, G_MAXINT32);
 }

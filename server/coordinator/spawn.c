@@ -100,7 +100,7 @@ static int launch(struct child *child, const struct map *map, struct error *err)
         spawned_encode(child->reservation, coordinator->slots, request_args(child->request));
 
     if (strlen(spawned) > SPAWNED_MOST_LENGTH)
-        return errorf(err, "its arguments and variables, with the job's node names, exceed %d kB",
+        return errorf(err, "its arguments and variables, with the job's host list, exceed %d kB",
                       SPAWNED_MOST_LENGTH * 3 / 4 / 1024);
     g_auto(GStrv) environment = child_environment(child, spawned);
     g_auto(GStrv) command = coordinator->launcher->spawn_command(

@@ -207,3 +207,21 @@ interrupt_again() {
     try wireup run --hosts '::1%$(id)' true
     fails && [[ $stderr == *"host name"* ]]
 }
+
+@test "--soft counts what a policy leaves room for, and bind-to none is read as any policy is" {
+    local cores
+    cores=$(hwloc-calc --number-of core all)
+    try wireup run --map-by "core:pe=$cores" --soft 1:999 echo a
+    prints a
+    try wireup run --hosts localhost:999 --map-by "core:pe=$cores" --soft 1:999 echo a
+    prints a
+    try wireup run --map-by "core:pe=$cores" --soft 2:999 true
+    fails && [[ ${stderr?} == *"no number of ranks from 1 to 1"* ]]
+    try wireup run --bind-to NO -n "$(($(nproc) + 1))" true
+    exits 0
+}
+
+@test "a job of 20,000 hosts can spawn" {
+    try wireup run --hosts 'localhost:2,idle[00001-20000]:0' -n 1 pmi1 init universe 'spawn=1,echo child' finalize
+    prints "0: universe=2" child
+}

@@ -117,6 +117,18 @@ START_TEST(hostfiles_are_read_as_people_save_them)
 }
 END_TEST
 
+START_TEST(a_written_hostfile_is_folded_and_reads_back)
+{
+    const char *text = "n[1-9999],login slots=4\na slots=2 max_slots=3\nb[1-2] slots=2 user=me\n"
+                       "fe80::1 slots=1\nfe80::2 slots=1\n";
+    g_autoptr(Allocation) hosts = hostfile_parse("text", text, NULL);
+    g_autofree char *written = hostfile_write(hosts);
+
+    ck_assert_uint_eq(allocation_size(hosts), 10005);
+    ck_assert_str_eq(written, text);
+}
+END_TEST
+
 START_TEST(what_is_not_text_is_refused_at_once)
 {
     struct error err;
@@ -212,6 +224,7 @@ void add_tests(TCase *tests)
     ADD_CASES(tests, schedulers_are_read_from_their_variables_and_files, environments);
     tcase_add_test(tests, without_a_scheduler_this_machine_is_the_allocation);
     ADD_CASES(tests, hostfiles_are_read_as_people_save_them, hostfiles);
+    tcase_add_test(tests, a_written_hostfile_is_folded_and_reads_back);
     tcase_add_test(tests, what_is_not_text_is_refused_at_once);
     ADD_CASES(tests, host_lists_take_counts, lists);
     ADD_CASES(tests, programs_take_free_slots_first, placements);
