@@ -50,6 +50,13 @@ struct outcome {
 typedef void outcome_fn(void *arg, const struct outcome *outcome);
 typedef void status_fn(void *arg, enum status status);
 
+static inline void outcome_empty(outcome_fn *done, void *arg, enum status status)
+{
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+
+    done(arg, &(struct outcome){status, nothing, 0});
+}
+
 struct spawn_app {
     char *const *argv; /* argv[0] is the program */
     char *const *env;  /* NAME=value, added to the parent's launch environment; may be NULL */
@@ -94,6 +101,9 @@ struct host {
     const char *(*topology)(struct host *);
     /* The same as an hwloc_topology_t, which the host keeps. */
     void *(*hardware)(struct host *);
+    /* Lists the objects of an hwloc type that the CPUs touch, as "0-1", for g_free(). Returns NULL
+     * if they are all that the step may use, or if that is not known. */
+    char *(*locate)(struct host *, const char *cpus, const char *type);
     /* Returns a directory that is private to this step and removed with it, or NULL. */
     const char *(*directory)(struct host *);
     /* Removes a file or a directory when the step ends, even if the daemon is killed. */

@@ -25,8 +25,6 @@ coordinator_sources = \
 
 pkglibexec_PROGRAMS += server/wireupd
 server_wireupd_SOURCES = \
-	plugins/pmix/gate.c plugins/pmix/gate.h \
-	plugins/pmix/port.c plugins/pmix/port.h \
 	plugins/protocols.c plugins/protocols.h \
 	server/broker/broker.c server/broker/broker.h \
 	server/broker/serve.c \
@@ -55,8 +53,8 @@ server_wireupd_SOURCES = \
 	server/starter/starter.c server/starter/starter.h \
 	server/starter/task.c \
 	server/stub.c
-server_wireupd_LDADD = server/liblink.la plugins/pmi/libserver.la plugins/liblaunch.la \
-	plugins/liballocation.la mapping/libmap.la common/libengine.la common/libcommon.la
+server_wireupd_LDADD = server/liblink.la plugins/pmi/libserver.la plugins/pmix/libserver.la \
+	plugins/liblaunch.la plugins/liballocation.la mapping/libmap.la common/libengine.la common/libcommon.la
 # Symbols are bound at the start, or each task that a starter forks would bind them for itself.
 server_wireupd_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now \
 	-Wl,--dynamic-list=$(top_srcdir)/plugins/pmix/port.list
@@ -72,24 +70,33 @@ server_topology_la_LIBADD = mapping/libbind.la mapping/libmap.la common/libcommo
 server_topology_la_LDFLAGS = $(module_flags)
 
 server_pmix_la_SOURCES = \
+	plugins/pmix/host/buffer.c \
 	plugins/pmix/host/collective.c \
 	plugins/pmix/host/dynamic.c \
 	plugins/pmix/host/group.c \
 	plugins/pmix/host/host.c plugins/pmix/host/host.h \
-	plugins/pmix/host/jobdata.c \
-	plugins/pmix/host/line.c plugins/pmix/host/line.h \
 	plugins/pmix/host/modex.c \
-	plugins/pmix/host/peek.c \
-	plugins/pmix/host/fence.c \
-	plugins/pmix/host/get.c \
-	plugins/pmix/host/data.c plugins/pmix/host/data.h \
 	plugins/pmix/host/register.c \
 	plugins/pmix/host/service.c \
-	plugins/pmix/host/standin.c \
 	plugins/pmix/host/translate.c
-server_pmix_la_LIBADD = plugins/pmix/libhandshake.la mapping/libmap.la common/libengine.la \
-	common/libcommon.la $(PMIX_LIBS) $(HWLOC_LIBS)
+server_pmix_la_LIBADD = plugins/pmix/libterms.la mapping/libmap.la common/libcommon.la $(PMIX_LIBS)
 server_pmix_la_LDFLAGS = $(module_flags)
 
-noinst_LTLIBRARIES += plugins/pmix/libhandshake.la
-plugins_pmix_libhandshake_la_SOURCES = plugins/pmix/handshake.c plugins/pmix/handshake.h
+noinst_LTLIBRARIES += plugins/pmix/libterms.la plugins/pmix/libserver.la
+plugins_pmix_libterms_la_SOURCES = \
+	plugins/pmix/server/codec.c plugins/pmix/server/codec.h \
+	plugins/pmix/server/describe.c \
+	plugins/pmix/server/terms.c plugins/pmix/server/server.h
+plugins_pmix_libserver_la_SOURCES = \
+	plugins/pmix/gate.c plugins/pmix/gate.h \
+	plugins/pmix/port.c plugins/pmix/port.h \
+	plugins/pmix/server/data.c plugins/pmix/server/data.h \
+	plugins/pmix/server/fence.c \
+	plugins/pmix/server/get.c \
+	plugins/pmix/server/handshake.c plugins/pmix/server/handshake.h \
+	plugins/pmix/server/library.c plugins/pmix/server/library.h \
+	plugins/pmix/server/line.c plugins/pmix/server/line.h \
+	plugins/pmix/server/peek.c \
+	plugins/pmix/server/standin.c \
+	plugins/pmix/server/wanted.c
+plugins_pmix_libserver_la_LIBADD = plugins/pmix/libterms.la

@@ -57,12 +57,11 @@ static void on_answer(void *arg, const struct fence_answer *answer)
 static void on_deadline(void *arg)
 {
     struct entry *entry = arg;
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
     outcome_fn *done = entry->done;
 
     entry->done = NULL;
     waits_expire(entry->node, entry->key);
-    done(entry->arg, &(struct outcome){STATUS_TIMEOUT, nothing, 0});
+    outcome_empty(done, entry->arg, STATUS_TIMEOUT);
 }
 
 static void on_coordinator_reply(void *arg, const struct message *reply)

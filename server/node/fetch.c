@@ -14,13 +14,6 @@ struct fetch {
     void *arg;
 };
 
-static void answer(outcome_fn *done, void *arg, enum status status)
-{
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
-
-    done(arg, &(struct outcome){status, nothing, 0});
-}
-
 static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg)
 {
     const struct step *step = &node->step;
@@ -35,7 +28,7 @@ static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg
             return;
         }
     }
-    answer(done, arg, STATUS_NOT_FOUND);
+    outcome_empty(done, arg, STATUS_NOT_FOUND);
 }
 
 static void reply_with(void *request, const struct outcome *outcome)
@@ -97,7 +90,7 @@ static void on_deadline(void *arg)
     outcome_fn *done = fetch->done;
 
     fetch->done = NULL;
-    answer(done, fetch->arg, STATUS_TIMEOUT);
+    outcome_empty(done, fetch->arg, STATUS_TIMEOUT);
 }
 
 void fetch_begin(struct host *host, const char *protocol, struct member owner, const char *key,

@@ -220,6 +220,15 @@ static void *host_hardware(struct host *host)
     return load_topology(host)->hwloc;
 }
 
+static char *host_locate(struct host *host, const char *cpus, const char *type)
+{
+    void *hwloc = host_hardware(host);
+    const struct topology_module *module =
+        hwloc ? module_load(&node_of(host)->topology_module, NULL) : NULL;
+
+    return module ? module->locate(hwloc, cpus, type) : NULL;
+}
+
 static int create_protocols(struct node *node, struct error *err)
 {
     const struct host host = {
@@ -229,6 +238,7 @@ static int create_protocols(struct node *node, struct error *err)
         .say = host_say,
         .topology = host_topology,
         .hardware = host_hardware,
+        .locate = host_locate,
         .directory = host_directory,
         .clean_up = host_clean_up,
         .need = node_need,

@@ -133,6 +133,21 @@ static const struct topology *load_for_step(const char *directory, struct error 
     return &result;
 }
 
+static char *locate(void *topology, const char *cpus, const char *type_name)
+{
+    g_auto(hwloc_bitmap_t) set = *cpus ? machine_parse_cpus(cpus, NULL) : NULL;
+    g_auto(hwloc_bitmap_t) touched = hwloc_bitmap_alloc();
+    hwloc_obj_type_t type;
+
+    if (!set || hwloc_bitmap_isincluded(hwloc_topology_get_allowed_cpuset(topology), set) ||
+        hwloc_type_sscanf(type_name, &type, NULL, 0) < 0)
+        return NULL;
+    for (hwloc_obj_t at = NULL;
+         (at = hwloc_get_next_obj_covering_cpuset_by_type(topology, set, type, at));)
+        hwloc_bitmap_set(touched, at->logical_index);
+    return machine_format_cpus(touched);
+}
+
 /* Leaves `cpus` alone unless the machine has all the cores: slurm.conf may describe another. */
 static void narrow_to_cores(hwloc_topology_t topology, hwloc_bitmap_t cpus, const char *cores)
 {
@@ -168,4 +183,4 @@ static int place(const struct step_node *node, const char *cores, char ***cpus, 
     return place_step(&here, cpus, reports, err);
 }
 
-const struct topology_module wireup_topology_module = {load_for_step, place};
+const struct topology_module wireup_topology_module = {load_for_step, locate, place};

@@ -2,7 +2,7 @@
  * client's handshake. */
 #include "common/key.h"
 #include "mapping/map.h"
-#include "plugins/pmix/handshake.h"
+#include "plugins/pmix/server/handshake.h"
 #include "server/message.h"
 
 #include <stdlib.h>

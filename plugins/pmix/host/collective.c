@@ -1,6 +1,4 @@
-#include "plugins/pmix/host/line.h"
-
-#include "plugins/pmix/host/data.h"
+#include "plugins/pmix/host/host.h"
 
 #include <string.h>
 
@@ -11,47 +9,6 @@ struct operation {
     unsigned unknown_jobs;
 };
 
-static bool is_whole_step(const pmix_proc_t *procs, size_t count)
-{
-    bool wildcard = false, in_order = count == server.step->size;
-
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(procs[i].nspace, server.step->name) != 0)
-            return false;
-        wildcard |= procs[i].rank == PMIX_RANK_WILDCARD;
-        in_order &= procs[i].rank == i;
-    }
-    return wildcard || in_order;
-}
-
-struct collective collective_describe(enum collective_kind kind, const char *tag,
-                                      const pmix_proc_t *procs, size_t count,
-                                      const pmix_info_t *info, size_t info_count)
-{
-    bool whole_step = is_whole_step(procs, count);
-    struct member *members = g_new(struct member, count = whole_step ? 0 : count);
-
-    for (size_t i = 0; i < count; i++)
-        members[i] = (struct member){
-            procs[i].nspace, procs[i].rank == PMIX_RANK_WILDCARD ? RANK_ALL : procs[i].rank};
-    return (struct collective){kind,
-                               tag,
-                               members,
-                               count,
-                               info_flag(info, info_count, PMIX_COLLECT_DATA),
-                               info_number(info, info_count, PMIX_TIMEOUT),
-                               NULL};
-}
-
-bool collective_includes(const struct collective *collective, uint32_t rank)
-{
-    for (size_t i = 0; i < collective->member_count; i++)
-        if ((collective->members[i].rank == rank || collective->members[i].rank == RANK_ALL) &&
-            strcmp(collective->members[i].job, server.step->name) == 0)
-            return true;
-    return !collective->member_count;
-}
-
 static void answer_group(const struct operation *operation, const struct outcome *outcome)
 {
     const struct upcall *upcall = operation->upcall;
@@ -59,7 +16,7 @@ static void answer_group(const struct operation *operation, const struct outcome
 
     /* libpmix 4 lets its own time-out run on, and has then forgotten the operation. */
     if (operation->collective.timeout && operation->collective.kind == COLLECTIVE_GROUP_CONSTRUCT &&
-        !line_any_awaits(COMMAND_GROUP_CONSTRUCT))
+        !loan->any_awaits(COMMAND_GROUP_CONSTRUCT))
         return;
     void *list = PMIx_Info_list_start();
     if (operation->collective.kind == COLLECTIVE_GROUP_CONSTRUCT && outcome->status == STATUS_OK) {
@@ -73,7 +30,7 @@ static void answer_group(const struct operation *operation, const struct outcome
 static void answer_fence(const struct operation *operation, const struct outcome *outcome)
 {
     const struct upcall *upcall = operation->upcall;
-    GBytes *opaque = data_absorb(outcome->data, &operation->collective);
+    GBytes *opaque = loan->absorb(outcome->data, &operation->collective);
     size_t length;
     const char *data = g_bytes_get_data(opaque, &length);
 
@@ -107,20 +64,20 @@ static GBytes *contribution(const struct operation *operation)
 
     if (collective->kind == COLLECTIVE_GROUP_CONSTRUCT)
         return group_contribution(upcall->info, upcall->info_count, operation->foreign);
-    return operation->foreign ? NULL : data_contribute(collective, upcall->data);
+    return operation->foreign ? NULL : loan->contribute(collective, upcall->data);
 }
 
 /* A job that cannot be found is left for the collective itself to fail on. */
 static void on_job_known(void *arg, enum status status)
 {
     struct operation *operation = arg;
-    struct host *host = server.host;
+    struct host *host = server->host;
 
     (void)status;
     if (--operation->unknown_jobs)
         return;
-    for (uint32_t i = 0; server.has_old_clients && i < server.step->task_count; i++)
-        if (collective_includes(&operation->collective, server.step->tasks[i].rank))
+    for (uint32_t i = 0; server->has_old_clients && i < server->step->task_count; i++)
+        if (collective_includes(&operation->collective, server->step->tasks[i].rank))
             host->enter(host, i, &operation->collective);
     g_autoptr(GBytes) data = contribution(operation);
     host->collect(host, &operation->collective, data, on_outcome, operation);
@@ -138,7 +95,7 @@ static void run(struct upcall *upcall)
                                     .unknown_jobs = 1};
 
     for (size_t i = 0; i < upcall->proc_count; i++) {
-        if (strcmp(procs[i].nspace, server.step->name) == 0 ||
+        if (strcmp(procs[i].nspace, server->step->name) == 0 ||
             (i && strcmp(procs[i].nspace, procs[i - 1].nspace) == 0))
             continue;
         operation->foreign = true;

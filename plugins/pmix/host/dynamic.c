@@ -1,4 +1,4 @@
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/host/host.h"
 
 #include <string.h>
 
@@ -63,8 +63,8 @@ static void publish(struct upcall *upcall)
                                        text,
                                        {0}};
     }
-    server.host->publish(server.host, local_of(upcall->proc.rank), names, count, read_range(upcall),
-                         read_life(upcall), on_status, upcall);
+    server->host->publish(server->host, local_of(upcall->proc.rank), names, count,
+                          read_range(upcall), read_life(upcall), on_status, upcall);
 }
 
 static void on_names(void *arg, enum status status, const struct name *found, size_t count)
@@ -95,15 +95,15 @@ static void look_up(struct upcall *upcall)
     unsigned count = info_number(info, upcall->info_count, PMIX_WAIT);
     bool waits = wait && (wait->type != PMIX_BOOL || wait->data.flag);
 
-    server.host->lookup(server.host, local_of(upcall->proc.rank), upcall->items,
-                        waits && !count ? UINT32_MAX : count,
-                        info_number(info, upcall->info_count, PMIX_TIMEOUT), on_names, upcall);
+    server->host->lookup(server->host, local_of(upcall->proc.rank), upcall->items,
+                         waits && !count ? UINT32_MAX : count,
+                         info_number(info, upcall->info_count, PMIX_TIMEOUT), on_names, upcall);
 }
 
 static void unpublish(struct upcall *upcall)
 {
-    server.host->unpublish(server.host, local_of(upcall->proc.rank), upcall->items, on_status,
-                           upcall);
+    server->host->unpublish(server->host, local_of(upcall->proc.rank), upcall->items, on_status,
+                            upcall);
 }
 
 static void on_spawned(void *arg, enum status status, const char *job, const struct map *map)
@@ -167,7 +167,7 @@ static void spawn(struct upcall *upcall)
         request.oversubscribe |= asks_to_oversubscribe(directive(upcall, app, PMIX_MAPBY));
         request.must_init |= app->env && g_environ_getenv(app->env, "OMPI_PARENT_PORT");
     }
-    server.host->spawn(server.host, local_of(upcall->proc.rank), &request, on_spawned, upcall);
+    server->host->spawn(server->host, local_of(upcall->proc.rank), &request, on_spawned, upcall);
 }
 
 static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[], size_t count,

@@ -1,6 +1,6 @@
 /* A group construct carries its members' endpoints and whatever they have attached to the group, in
  * a form that differs between libpmix's major versions. */
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/host/host.h"
 
 #include <string.h>
 

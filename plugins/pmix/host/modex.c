@@ -1,16 +1,5 @@
-#include "plugins/pmix/host/line.h"
-
-#include "plugins/pmix/host/data.h"
-
-#include <string.h>
-
-/* How long a key may take to appear once its owner is past its start-up. libpmix waits as long for
- * a local peer's. */
-enum {
-    PATIENCE_MILLISECONDS = 2000
-};
-
-/* Asking. */
+/* libpmix's direct modex, for old clients and other jobs. */
+#include "plugins/pmix/host/host.h"
 
 /* When a job is registered, libpmix repeats the upcalls that are open for it. */
 static GMutex open_lock;
@@ -47,9 +36,9 @@ static void on_job_known(void *arg, enum status status)
     else if (upcall->proc.rank >= PMIX_RANK_VALID)
         answer(upcall, PMIX_ERR_NOT_FOUND, NULL);
     else
-        server.host->fetch(server.host, "pmix",
-                           (struct member){upcall->proc.nspace, upcall->proc.rank}, upcall->text,
-                           upcall->number, on_fetched, upcall);
+        server->host->fetch(server->host, "pmix",
+                            (struct member){upcall->proc.nspace, upcall->proc.rank}, upcall->text,
+                            upcall->number, on_fetched, upcall);
 }
 
 static void run(struct upcall *upcall)
@@ -80,144 +69,35 @@ void modex_install(pmix_server_module_t *module)
     module->direct_modex = on_direct_modex;
 }
 
-/* Serving. */
-
-struct wanted {
-    uint32_t local;
-    bool for_local;
-    char *key;        /* "" if any data will do; NULL once there is to be no more waiting */
-    unsigned timeout; /* the reader's own, or 0 */
-    uint64_t commits; /* as of the last look */
-    struct timer *patience;
-    outcome_fn *done;
+struct reading {
+    void (*done)(void *arg, GBytes *data);
     void *arg;
 };
 
-static void look(struct wanted *wanted);
-
-static void conclude(struct wanted *wanted, enum status status, GBytes *data)
-{
-    g_autoptr(GBytes) result = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
-
-    wanted->done(wanted->arg, &(struct outcome){status, result, 0});
-    timer_free(wanted->patience);
-    g_free(wanted->key);
-    g_free(wanted);
-}
-
-/* A rank that is only slow to start is waited for. One that itself waits for an answer may be
- * waiting for the asker. */
-static void on_patience(void *arg)
-{
-    struct wanted *wanted = arg;
-    struct client *client = &server.clients[wanted->local];
-
-    if (!wanted->timeout && !client->settled && !client->requests &&
-        (client->connected || !client->lines.length)) {
-        timer_start(wanted->patience, PATIENCE_MILLISECONDS);
-        return;
-    }
-    g_clear_pointer(&wanted->key, g_free);
-    if (!g_queue_remove(&client->wanted, wanted))
-        return;
-    if (wanted->timeout)
-        conclude(wanted, STATUS_TIMEOUT, NULL);
-    else
-        look(wanted);
-}
-
-static void weigh(struct wanted *wanted, GBytes *data)
-{
-    struct client *client = &server.clients[wanted->local];
-
-    if (!wanted->key || client->ended || data_has_key(data, wanted->key)) {
-        client->for_remote.copied |= !wanted->for_local && client->for_remote.data;
-        conclude(wanted, data_has_key(data, NULL) ? STATUS_OK : STATUS_NOT_FOUND, data);
-        return;
-    }
-    g_queue_push_tail(&client->wanted, wanted);
-    if (wanted->patience)
-        return;
-    wanted->patience = timer_new(server.host->loop, on_patience, wanted);
-    timer_start(wanted->patience,
-                wanted->timeout ? wanted->timeout * 1000ULL : PATIENCE_MILLISECONDS);
-}
-
 static void on_data(struct upcall *upcall)
 {
-    struct wanted *wanted = upcall->cbdata;
+    g_autofree struct reading *reading = upcall->cbdata;
     g_autoptr(GBytes) data = upcall->data;
 
     g_free(upcall);
-    if (wanted->commits != server.clients[wanted->local].commits)
-        look(wanted);
-    else
-        weigh(wanted, data);
+    reading->done(reading->arg, data);
 }
 
-static void on_library_data(pmix_status_t status, char *data, size_t length, void *wanted)
+static void on_library_data(pmix_status_t status, char *data, size_t length, void *reading)
 {
     upcall_post((struct upcall){.run = on_data,
                                 .data = g_bytes_new(data, status == PMIX_SUCCESS ? length : 0),
-                                .cbdata = wanted});
+                                .cbdata = reading});
 }
 
-static void look(struct wanted *wanted)
+void modex_read(uint32_t rank, void (*done)(void *arg, GBytes *data), void *arg)
 {
-    const struct client *client = &server.clients[wanted->local];
+    struct reading *reading = g_new(struct reading, 1);
     pmix_proc_t proc;
 
-    wanted->commits = client->commits;
-    PMIX_LOAD_PROCID(&proc, server.step->name, server.step->tasks[wanted->local].rank);
-    if (!client->old || PMIx_server_dmodex_request(&proc, on_library_data, wanted) != PMIX_SUCCESS)
-        weigh(wanted, wanted->for_local ? client->for_local.data : client->for_remote.data);
-}
-
-static void want(struct wanted request, const char *key)
-{
-    struct wanted *wanted = g_new(struct wanted, 1);
-
-    *wanted = request;
-    wanted->key = g_strdup(key);
-    look(wanted);
-}
-
-void modex_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
-                 void *arg)
-{
-    (void)self;
-    want((struct wanted){local_of(rank), .timeout = timeout, .done = done, .arg = arg},
-         key ? key : "");
-}
-
-void modex_await_local(uint32_t local, const char *key, unsigned timeout, outcome_fn *done,
-                       void *arg)
-{
-    want((struct wanted){local, true, .timeout = timeout, .done = done, .arg = arg},
-         key ? key : "");
-}
-
-void modex_review(uint32_t local)
-{
-    GQueue waiting = server.clients[local].wanted;
-
-    g_queue_init(&server.clients[local].wanted);
-    for (struct wanted *wanted; (wanted = g_queue_pop_head(&waiting));)
-        look(wanted);
-}
-
-void modex_bequeath(void *self, uint32_t local, bool all, outcome_fn *done, void *arg)
-{
-    struct client *client = &server.clients[local];
-    const struct committed *committed = &client->for_remote;
-    bool carried = committed->data && committed->carried == g_bytes_get_size(committed->data);
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
-
-    (void)self;
-    if (client->commits == client->bequeathed || (carried && !all)) {
-        done(arg, &(struct outcome){STATUS_NOT_FOUND, nothing, 0});
-        return;
-    }
-    client->bequeathed = client->commits;
-    want((struct wanted){local, .done = done, .arg = arg}, NULL);
+    *reading = (struct reading){done, arg};
+    PMIX_LOAD_PROCID(&proc, server->step->name, rank);
+    pmix_status_t status = PMIx_server_dmodex_request(&proc, on_library_data, reading);
+    if (status != PMIX_SUCCESS)
+        on_library_data(status, NULL, 0, reading);
 }

@@ -7,7 +7,7 @@
 
 static void abort_step(struct upcall *upcall)
 {
-    server.host->abort(server.host, local_of(upcall->proc.rank), upcall->number, upcall->text);
+    server->host->abort(server->host, local_of(upcall->proc.rank), upcall->number, upcall->text);
     upcall->done.op(PMIX_SUCCESS, upcall->cbdata);
     g_free(upcall->text);
     g_free(upcall);
@@ -60,16 +60,16 @@ static void on_log(const pmix_proc_t *proc, const pmix_info_t data[], size_t cou
 
 static bool add_membership(void *list, const char *pset)
 {
-    const struct map *map = server.step->map;
+    const struct map *map = server->step->map;
 
     for (uint32_t app = 0; pset && app < map_app_count(map); app++) {
-        g_autofree char *name = register_pset_name(app);
+        g_autofree char *name = describe_pset(app);
 
         if (strcmp(name, pset) != 0)
             continue;
         g_autofree pmix_proc_t *procs = g_new(pmix_proc_t, map_app_size(map, app));
         for (uint32_t i = 0; i < map_app_size(map, app); i++)
-            PMIX_LOAD_PROCID(&procs[i], server.step->name, map_app_member(map, app, i));
+            PMIX_LOAD_PROCID(&procs[i], server->step->name, map_app_member(map, app, i));
         PMIx_Info_list_add(list, PMIX_QUERY_PSET_MEMBERSHIP,
                            &(pmix_data_array_t){PMIX_PROC, map_app_size(map, app), procs},
                            PMIX_DATA_ARRAY);
@@ -81,7 +81,7 @@ static bool add_membership(void *list, const char *pset)
 /* Each program of the step is a process set. */
 static bool answer_query(void *list, const char *key, const pmix_query_t *query)
 {
-    size_t apps = map_app_count(server.step->map);
+    size_t apps = map_app_count(server->step->map);
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (strcmp(key, PMIX_QUERY_PSET_MEMBERSHIP) == 0)
@@ -90,12 +90,12 @@ static bool answer_query(void *list, const char *key, const pmix_query_t *query)
         return PMIx_Info_list_add(list, key, &apps, PMIX_SIZE) == PMIX_SUCCESS;
     if (strcmp(key, PMIX_QUERY_PSET_NAMES) == 0) {
         for (uint32_t app = 0; app < apps; app++) {
-            g_autofree char *name = register_pset_name(app);
+            g_autofree char *name = describe_pset(app);
             g_string_append_printf(text, app ? ",%s" : "%s", name);
         }
     } else if (strcmp(key, PMIX_QUERY_NAMESPACES) == 0) {
-        g_string_append(text, server.step->name);
-        for (const GList *at = server.other_jobs.head; at; at = at->next)
+        g_string_append(text, server->step->name);
+        for (const GList *at = other_jobs.head; at; at = at->next)
             g_string_append_printf(text, ",%s", (const char *)at->data);
     } else if (strcmp(key, PMIX_QUERY_SPAWN_SUPPORT) == 0) {
         g_string_append(text, PMIX_WDIR "," PMIX_HOST "," PMIX_HOSTFILE "," PMIX_PREFIX);
@@ -154,19 +154,18 @@ static void release_event(pmix_status_t status, void *info)
 }
 
 /* Open MPI aborts on any event that reaches its default handler. */
-void service_announce_failure(void *self, uint32_t rank)
+void service_announce_failure(uint32_t rank)
 {
     struct event_info {
         pmix_info_t info[2];
         pmix_proc_t dead;
     } *event = g_new(struct event_info, 1);
 
-    (void)self;
     *event = (struct event_info){
         {{PMIX_EVENT_AFFECTED_PROC, 0, {.type = PMIX_PROC, .data.proc = &event->dead}},
          {PMIX_EVENT_NON_DEFAULT, 0, {.type = PMIX_BOOL, .data.flag = true}}},
         {"", rank}};
-    PMIX_LOAD_NSPACE(event->dead.nspace, server.step->name);
-    PMIx_Notify_event(PMIX_ERR_PROC_TERM_WO_SYNC, &server.self, PMIX_RANGE_LOCAL, event->info,
+    PMIX_LOAD_NSPACE(event->dead.nspace, server->step->name);
+    PMIx_Notify_event(PMIX_ERR_PROC_TERM_WO_SYNC, &own_name, PMIX_RANGE_LOCAL, event->info,
                       G_N_ELEMENTS(event->info), release_event, event);
 }

@@ -9,12 +9,18 @@
  *
  * From 6.0, what a member attaches to a construct also starts with that member's name.
  */
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/host/host.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum generation translate_generation(const char *version)
+enum generation {
+    GENERATION_4,
+    GENERATION_4_2_4,
+    GENERATION_6
+};
+
+static enum generation generation_of(const char *version)
 {
     long parts[3] = {0};
     char *at = (char *)version + strcspn(version, "0123456789");
@@ -53,7 +59,7 @@ static void sign_group_info(pmix_info_t *info, uint32_t rank)
     void *list = PMIx_Info_list_start();
     pmix_proc_t member;
 
-    PMIX_LOAD_PROCID(&member, server.step->name, rank);
+    PMIX_LOAD_PROCID(&member, server->step->name, rank);
     PMIx_Info_list_add(list, PMIX_PROCID, &member, PMIX_PROC);
     for (size_t i = 0; i < attached->size; i++)
         PMIx_Info_list_xfer(list, (pmix_info_t *)attached->array + i);
@@ -64,15 +70,15 @@ static void sign_group_info(pmix_info_t *info, uint32_t rank)
     PMIx_Info_list_release(list);
 }
 
-GBytes *translate_construct_request(const struct line *line, const char *body, size_t length)
+static GBytes *construct_request(const struct line *line, const char *body, size_t length)
 {
     pmix_data_buffer_t in = buffer_over(body, length), out = {0};
     g_autofree char *name = NULL;
     pmix_data_array_t array;
     uint8_t command;
 
-    if (line->old || line->generation == GENERATION_6 ||
-        translate_generation(PMIx_Get_version()) != GENERATION_6 ||
+    if (line->old || generation_of(line->version) == GENERATION_6 ||
+        generation_of(PMIx_Get_version()) != GENERATION_6 ||
         !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
         !skip_members(&in))
         return NULL;
@@ -83,7 +89,7 @@ GBytes *translate_construct_request(const struct line *line, const char *body, s
     for (pmix_info_t *all = array.array, *info = all; info < all + array.size; info++)
         if (strcmp(info->key, PMIX_GROUP_INFO) == 0 && info->value.type == PMIX_DATA_ARRAY &&
             info->value.data.darray && info->value.data.darray->type == PMIX_INFO)
-            sign_group_info(info, server.step->tasks[line->local].rank);
+            sign_group_info(info, server->step->tasks[line->local].rank);
     put(&out, &array.size, 1, PMIX_SIZE);
     put(&out, array.array, array.size, PMIX_INFO);
     PMIX_DATA_ARRAY_DESTRUCT(&array);
@@ -91,16 +97,17 @@ GBytes *translate_construct_request(const struct line *line, const char *body, s
     return g_byte_array_free_to_bytes(g_byte_array_prepend(whole, (const guint8 *)body, kept));
 }
 
-GBytes *translate_construct_reply(struct line *line, const struct pending *pending,
-                                  const char *body, size_t length)
+GBytes *translate_reply(struct line *line, const struct pending *pending, const char *body,
+                        size_t length)
 {
-    enum generation own = translate_generation(PMIx_Get_version());
+    enum generation own = generation_of(PMIx_Get_version());
     pmix_data_buffer_t in = buffer_over(body, length), out = {0};
     size_t context = SIZE_MAX;
     bool has_context = true;
     pmix_status_t status;
 
-    if (line->generation == own || !pending->waits || !buffer_take(&in, &status, 1, PMIX_STATUS))
+    if (pending->command != COMMAND_GROUP_CONSTRUCT || generation_of(line->version) == own ||
+        !pending->waits || !buffer_take(&in, &status, 1, PMIX_STATUS))
         return NULL;
     put(&out, &status, 1, PMIX_STATUS);
     if (status != PMIX_SUCCESS)
@@ -108,25 +115,25 @@ GBytes *translate_construct_reply(struct line *line, const struct pending *pendi
     if ((own == GENERATION_4 || skip_members(&in)) &&
         (own != GENERATION_6 || buffer_take(&in, &has_context, 1, PMIX_BOOL)) && has_context)
         buffer_take(&in, &context, 1, PMIX_SIZE);
-    if (line->generation == GENERATION_4)
+    if (generation_of(line->version) == GENERATION_4)
         g_hash_table_insert(line->groups, g_strdup(pending->tag),
                             g_bytes_new(pending->procs, pending->proc_count * sizeof(pmix_proc_t)));
     else
         put_members(&out, pending->procs, pending->proc_count);
-    if (line->generation == GENERATION_6)
+    if (generation_of(line->version) == GENERATION_6)
         put(&out, &(bool){true}, 1, PMIX_BOOL);
     put(&out, &context, 1, PMIX_SIZE);
     return buffer_finish(&out);
 }
 
-GBytes *translate_destruct_request(struct line *line, const char *body, size_t length)
+static GBytes *destruct_request(struct line *line, const char *body, size_t length)
 {
-    bool wants_members = translate_generation(PMIx_Get_version()) != GENERATION_4;
+    bool wants_members = generation_of(PMIx_Get_version()) != GENERATION_4;
     pmix_data_buffer_t in = buffer_over(body, length), out = {0};
     g_autofree char *name = NULL;
     uint8_t command;
 
-    if (line->old || wants_members == (line->generation != GENERATION_4) ||
+    if (line->old || wants_members == (generation_of(line->version) != GENERATION_4) ||
         !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
         !name)
         return NULL;
@@ -142,4 +149,11 @@ GBytes *translate_destruct_request(struct line *line, const char *body, size_t l
     GByteArray *whole = g_bytes_unref_to_array(buffer_finish(&out));
     g_byte_array_append(whole, (const guint8 *)in.unpack_ptr, in.pack_ptr - in.unpack_ptr);
     return g_byte_array_free_to_bytes(whole);
+}
+
+GBytes *translate_request(struct line *line, enum command command, const char *body, size_t length)
+{
+    if (command == COMMAND_GROUP_CONSTRUCT)
+        return construct_request(line, body, length);
+    return command == COMMAND_GROUP_DESTRUCT ? destruct_request(line, body, length) : NULL;
 }

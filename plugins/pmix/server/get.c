@@ -1,12 +1,12 @@
-/* Answers a client's get of data that a rank of its own job has committed. Gets of job data, and of
- * other jobs, are libpmix's.
+/* Answers a client's get of data that a rank of its own job has committed. Gets of other jobs, and
+ * of job data other than a rank's own, are libpmix's.
  *
  * A client asks once for each peer, and a job whose ranks all read each other would spend most of
  * its start on that. But a reply is a list of records, one for a rank, and the client keeps them
  * all. So one that has asked for several ranks of a block since the last fence is sent the whole
  * block. */
-#include "plugins/pmix/host/data.h"
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/server/data.h"
+#include "plugins/pmix/server/line.h"
 
 #include <string.h>
 
@@ -37,32 +37,44 @@ void get_forget_habits(void)
     if (!dense)
         dense = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(dense);
-    for (uint32_t i = 0; i < server.step->task_count; i++)
-        for (const GList *at = server.clients[i].lines.head; at; at = at->next)
+    for (uint32_t i = 0; i < server->step->task_count; i++)
+        for (const GList *at = server->clients[i].lines.head; at; at = at->next)
             g_hash_table_remove_all(((struct line *)at->data)->gets);
 }
 
-static void add_record(pmix_data_buffer_t *reply, uint32_t rank, GBytes *data)
+static void add_record(GByteArray *reply, uint32_t rank, GBytes *data)
 {
-    pmix_data_buffer_t name = {0};
-    pmix_proc_t proc = {.rank = rank};
+    static GByteArray *name;
 
-    g_strlcpy(proc.nspace, server.step->name, sizeof proc.nspace);
-    PMIx_Data_pack(NULL, &name, &proc, 1, PMIX_PROC);
-    pmix_byte_object_t record = {.size = name.bytes_used + g_bytes_get_size(data)};
-    record.bytes = memcpy(g_malloc(record.size), name.base_ptr, name.bytes_used);
-    memcpy(record.bytes + name.bytes_used, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
-    PMIx_Data_pack(NULL, reply, &record, 1, PMIX_BYTE_OBJECT);
-    g_free(record.bytes);
-    free(name.base_ptr);
+    name = name ? g_byte_array_set_size(name, 0) : g_byte_array_new();
+    pack_string(pack_one(name), server->step->name);
+    pack_unsigned(name, rank);
+    pack_unsigned(pack_one(reply), name->len + g_bytes_get_size(data));
+    g_byte_array_append(reply, name->data, name->len);
+    g_byte_array_append(reply, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+}
+
+static GByteArray *begin_reply(enum status status)
+{
+    GByteArray *reply = g_byte_array_new();
+
+    pack_signed(pack_one(reply), status_to_pmix(status));
+    return reply;
+}
+
+static void send_reply(struct line *line, uint32_t tag, GByteArray *reply)
+{
+    g_autoptr(GBytes) body = g_byte_array_free_to_bytes(reply);
+
+    line_reply(line, tag, body);
 }
 
 /* Only after a fence has brought data: before that, peers may still be writing theirs. */
-static void add_block(pmix_data_buffer_t *reply, struct line *line, uint32_t rank)
+static void add_block(GByteArray *reply, struct line *line, uint32_t rank)
 {
     void *block = GUINT_TO_POINTER(rank / BLOCK);
     unsigned gets = GPOINTER_TO_UINT(g_hash_table_lookup(line->gets, block)) + 1;
-    uint32_t first = rank - rank % BLOCK, own = server.step->tasks[line->local].rank;
+    uint32_t first = rank - rank % BLOCK, own = server->step->tasks[line->local].rank;
 
     if (!dense || gets > ENOUGH_GETS)
         return;
@@ -71,7 +83,7 @@ static void add_block(pmix_data_buffer_t *reply, struct line *line, uint32_t ran
     if (gets < ENOUGH_GETS)
         return;
     g_hash_table_add(dense, block);
-    for (uint32_t other = first; other < MIN(first + BLOCK, server.step->size); other++) {
+    for (uint32_t other = first; other < MIN(first + BLOCK, server->step->size); other++) {
         GBytes *data = other == rank || other == own ? NULL : data_of(other);
 
         if (data && g_bytes_get_size(data) && g_bytes_get_size(data) <= MOST_UNASKED)
@@ -81,18 +93,14 @@ static void add_block(pmix_data_buffer_t *reply, struct line *line, uint32_t ran
 
 static void reply(const struct asker *asker, enum status status, uint32_t rank, GBytes *data)
 {
-    pmix_status_t code = status_to_pmix(status);
-    pmix_data_buffer_t buffer = {0};
-
     if (!asker->line->client || asker->line->connection != asker->connection)
         return;
-    PMIx_Data_pack(NULL, &buffer, &code, 1, PMIX_STATUS);
+    GByteArray *records = begin_reply(status);
     if (status == STATUS_OK) {
-        add_record(&buffer, rank, data);
-        add_block(&buffer, asker->line, rank);
+        add_record(records, rank, data);
+        add_block(records, asker->line, rank);
     }
-    g_autoptr(GBytes) body = buffer_finish(&buffer);
-    line_reply(asker->line, asker->tag, body);
+    send_reply(asker->line, asker->tag, records);
 }
 
 static void on_outcome(void *arg, const struct outcome *outcome)
@@ -110,7 +118,7 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     for (guint i = 0; i < question->askers->len; i++) {
         const struct asker *asker = &g_array_index(question->askers, struct asker, i);
 
-        server.clients[asker->line->local].requests--;
+        server->clients[asker->line->local].requests--;
         reply(asker, status, question->rank, data);
     }
     g_array_unref(question->askers);
@@ -127,7 +135,7 @@ static void ask_owner(const struct asker *asker, const struct get *get)
     if (!questions)
         questions = g_hash_table_new(g_str_hash, g_str_equal);
     struct question *question = g_hash_table_lookup(questions, name);
-    server.clients[asker->line->local].requests++;
+    server->clients[asker->line->local].requests++;
     if (question) {
         g_array_append_val(question->askers, *asker);
         return;
@@ -138,17 +146,17 @@ static void ask_owner(const struct asker *asker, const struct get *get)
     g_array_append_val(question->askers, *asker);
     g_hash_table_insert(questions, question->name, question);
     if (local != UINT32_MAX)
-        modex_await_local(local, get->key, get->timeout, on_outcome, question);
+        wanted_locally(local, get->key, get->timeout, on_outcome, question);
     else
-        server.host->fetch(server.host, "pmix", (struct member){server.step->name, get->rank},
-                           get->key, get->timeout, on_outcome, question);
+        server->host->fetch(server->host, "pmix", (struct member){server->step->name, get->rank},
+                            get->key, get->timeout, on_outcome, question);
 }
 
 static uint32_t find_owner(const char *key)
 {
     uint32_t rank = 0;
 
-    while (rank < server.step->size && !data_has_key(data_of(rank), key))
+    while (rank < server->step->size && !data_has_key(data_of(rank), key))
         rank++;
     return rank;
 }
@@ -160,9 +168,9 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
     uint32_t rank =
         get->rank == PMIX_RANK_UNDEF && get->key && !reserved ? find_owner(get->key) : get->rank;
 
-    if (rank > server.step->size || (rank == server.step->size && get->rank != PMIX_RANK_UNDEF))
+    if (rank > server->step->size || (rank == server->step->size && get->rank != PMIX_RANK_UNDEF))
         return false;
-    GBytes *data = rank < server.step->size ? data_of(rank) : NULL;
+    GBytes *data = rank < server->step->size ? data_of(rank) : NULL;
     bool stale = get->refresh && rank == get->rank && local_of(rank) == UINT32_MAX;
 
     /* A value with qualifiers is wrapped, and may be one that a group has brought. */
@@ -170,8 +178,12 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
         data_has_key(data, get->qualified && !reserved ? PMIX_QUALIFIED_VALUE : get->key)) {
         reply(&asker, STATUS_OK, rank, data);
     } else if (reserved || get->qualified) {
-        register_remote_rank(rank);
-        return false;
+        g_autoptr(GBytes) identity =
+            reserved && rank < server->step->size ? describe_rank(rank) : NULL;
+
+        if (!data_has_key(identity, get->key))
+            return false;
+        reply(&asker, STATUS_OK, rank, identity);
     } else if (rank != get->rank || (get->immediate && !stale)) {
         reply(&asker, STATUS_NOT_FOUND, rank, NULL);
     } else {
@@ -183,15 +195,12 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
 /* From PMIx 5 on, a refresh is a message of its own, for what the node has. */
 bool get_refresh(struct line *line, uint32_t tag, const struct get *get)
 {
-    pmix_data_buffer_t buffer = {0};
-    GBytes *data = get->rank < server.step->size ? data_of(get->rank) : NULL;
+    GBytes *data = get->rank < server->step->size ? data_of(get->rank) : NULL;
 
     if (!data)
         return false;
-    PMIx_Data_pack(NULL, &buffer, &(pmix_status_t){PMIX_SUCCESS}, 1, PMIX_STATUS);
-    GByteArray *whole = g_bytes_unref_to_array(buffer_finish(&buffer));
-    g_byte_array_append(whole, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
-    g_autoptr(GBytes) body = g_byte_array_free_to_bytes(whole);
-    line_reply(line, tag, body);
+    send_reply(line, tag,
+               g_byte_array_append(begin_reply(STATUS_OK), g_bytes_get_data(data, NULL),
+                                   g_bytes_get_size(data)));
     return true;
 }

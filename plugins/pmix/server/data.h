@@ -6,11 +6,11 @@
 #ifndef WIREUP_PMIX_DATA_H
 #define WIREUP_PMIX_DATA_H
 
-#include "plugins/pmix/host/host.h"
+#include "plugins/pmix/server/server.h"
 
-/* Takes the body of a commit, after the command, and may modify it. `connection` identifies the
+/* Takes the body of a commit, after the command,  `connection` identifies the
  * client, whose earlier commits this one repeats. Returns false if it is malformed. */
-bool data_commit(uint32_t local, uint64_t connection, char *body, size_t length);
+bool data_commit(uint32_t local, uint64_t connection, struct reader in);
 
 /* Returns this node's part of a fence, or NULL. `opaque` is libpmix's own, for old clients, or
  * NULL. */

@@ -1,6 +1,6 @@
-#include "plugins/pmix/host/data.h"
+#include "plugins/pmix/server/data.h"
 
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/server/line.h"
 
 #include <string.h>
 
@@ -25,22 +25,13 @@ static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length
     return g_bytes_new_take(whole, kept + length);
 }
 
-/* Takes one key and its value, and returns the key. Only the key has a count before it. */
-static char *take_entry(pmix_data_buffer_t *buffer)
+/* Takes one key and its value, and returns the key. */
+static char *take_entry(struct reader *in)
 {
-    char count = *buffer->unpack_ptr, *key = NULL;
-    pmix_value_t value = {0};
+    char *key = unpack_string(unpack_one(in));
 
-    if (!buffer_take(buffer, &key, 1, PMIX_STRING))
-        return NULL;
-    char *borrowed = --buffer->unpack_ptr, kept = *borrowed;
-    *borrowed = count;
-    if (buffer_take(buffer, &value, 1, PMIX_VALUE))
-        PMIX_VALUE_DESTRUCT(&value);
-    else
-        g_clear_pointer(&key, free);
-    *borrowed = kept;
-    return key;
+    unpack_value(in, &(pmix_value_t){0});
+    return in->broken ? NULL : key;
 }
 
 struct entry {
@@ -55,13 +46,11 @@ static GBytes *compact(GBytes *data)
     g_autofree char *bytes = memcpy(g_malloc(length), g_bytes_get_data(data, NULL), length);
     g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(free);
-    pmix_data_buffer_t buffer = buffer_over(bytes, length);
+    struct reader in = peek_reader(bytes, length);
     GByteArray *kept = g_byte_array_new();
 
-    for (char *key; buffer.unpack_ptr < buffer.pack_ptr && (key = take_entry(&buffer));) {
-        g_array_append_val(entries, ((struct entry){key, buffer.unpack_ptr - bytes}));
-        g_ptr_array_add(keys, key);
+    for (char *key; (key = take_entry(&in));) {
+        g_array_append_val(entries, ((struct entry){key, in.at - bytes}));
         g_hash_table_insert(last, key, key);
     }
     for (guint i = 0; i < entries->len; i++) {
@@ -96,24 +85,20 @@ static void replace(struct committed *committed, uint64_t connection, const pmix
         committed->carried = 0;
 }
 
-bool data_commit(uint32_t local, uint64_t connection, char *body, size_t length)
+bool data_commit(uint32_t local, uint64_t connection, struct reader in)
 {
-    struct client *client = &server.clients[local];
-    pmix_data_buffer_t buffer = buffer_over(body, length);
+    struct client *client = &server->clients[local];
 
-    while (buffer.unpack_ptr < buffer.pack_ptr) {
+    while (in.at < in.end) {
+        pmix_scope_t scope = unpack_byte(unpack_one(&in));
         pmix_byte_object_t all;
-        pmix_scope_t scope;
 
-        if (!buffer_take(&buffer, &scope, 1, PMIX_SCOPE) || buffer.pack_ptr - buffer.unpack_ptr < 2)
-            return false;
-        /* libpmix has no public type for a buffer, which is a byte object with one byte more. */
-        buffer.unpack_ptr[1] = buffer.unpack_ptr[0];
-        buffer.unpack_ptr++;
-        if (!buffer_take(&buffer, &all, 1, PMIX_BYTE_OBJECT))
+        unpack_byte(unpack_one(&in)); /* the kind of buffer */
+        all.size = unpack_unsigned(&in);
+        all.bytes = unpack_bytes(&in, all.size);
+        if (in.broken)
             return false;
         replace(scope == PMIX_LOCAL ? &client->for_local : &client->for_remote, connection, &all);
-        free(all.bytes);
     }
     return true;
 }
@@ -129,19 +114,19 @@ static void add_record(GByteArray *records, uint32_t rank, GBytes *data, size_t 
 
 GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
 {
-    if (server.step->task_count == server.step->size)
+    if (server->step->task_count == server->step->size)
         return NULL;
     GByteArray *records = g_byte_array_new();
 
-    for (uint32_t i = 0; i < server.step->task_count; i++) {
-        struct committed *committed = &server.clients[i].for_remote;
+    for (uint32_t i = 0; i < server->step->task_count; i++) {
+        struct committed *committed = &server->clients[i].for_remote;
         size_t length = committed->data ? g_bytes_get_size(committed->data) : 0;
         size_t kept = fence->member_count ? 0 : committed->carried;
 
         if (!(fence->collects ? length != kept : committed->outdated) ||
-            !collective_includes(fence, server.step->tasks[i].rank))
+            !collective_includes(fence, server->step->tasks[i].rank))
             continue;
-        add_record(records, server.step->tasks[i].rank, committed->data,
+        add_record(records, server->step->tasks[i].rank, committed->data,
                    fence->collects ? kept : length);
         committed->copied |= fence->collects;
         if (!fence->member_count) {
@@ -173,7 +158,7 @@ static void forget(uint32_t rank)
 static void keep_fenced(const struct record *record, GBytes *part)
 {
     if (!fenced)
-        fenced = g_new0(GBytes *, server.step->size);
+        fenced = g_new0(GBytes *, server->step->size);
     g_autoptr(GBytes) old = g_steal_pointer(&fenced[record->rank]);
 
     forget(record->rank);
@@ -199,7 +184,7 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
             break;
         if (record.rank == RANK_ALL)
             g_byte_array_append(opaque, bytes + at, record.length);
-        if (record.rank >= server.step->size)
+        if (record.rank >= server->step->size)
             continue;
         g_autoptr(GBytes) part = g_bytes_new_from_bytes(contributions, at, record.length);
         if (!record.length)
@@ -219,7 +204,7 @@ GBytes *data_of(uint32_t rank)
     uint32_t local = local_of(rank);
 
     if (local != UINT32_MAX)
-        return server.clients[local].for_local.data;
+        return server->clients[local].for_local.data;
     GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : NULL;
     return data || !fenced ? data : fenced[rank];
 }
@@ -227,13 +212,9 @@ GBytes *data_of(uint32_t rank)
 /* A key and its value are packed as the key alone would be, followed by the value. */
 bool data_has_key(GBytes *data, const char *key)
 {
-    pmix_data_buffer_t packed = {0};
-
     if (!data || !g_bytes_get_size(data) || !key || !*key)
         return data && g_bytes_get_size(data);
-    PMIx_Data_pack(NULL, &packed, (void *)&key, 1, PMIX_STRING);
-    bool found = memmem(g_bytes_get_data(data, NULL), g_bytes_get_size(data), packed.base_ptr,
-                        packed.bytes_used);
-    free(packed.base_ptr);
-    return found;
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    pack_string(pack_one(packed), key);
+    return memmem(g_bytes_get_data(data, NULL), g_bytes_get_size(data), packed->data, packed->len);
 }

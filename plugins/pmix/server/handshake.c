@@ -1,4 +1,4 @@
-#include "plugins/pmix/handshake.h"
+#include "plugins/pmix/server/handshake.h"
 
 #include <arpa/inet.h>
 #include <string.h>

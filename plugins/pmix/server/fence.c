@@ -1,6 +1,6 @@
 /* A fence within the client's own job needs nothing from libpmix, since the daemon has the data. */
-#include "plugins/pmix/host/data.h"
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/server/data.h"
+#include "plugins/pmix/server/line.h"
 
 #include "common/fence.h"
 #include "common/key.h"
@@ -24,17 +24,12 @@ static GQueue lapsed;  /* the entrants of those */
 static void answer(struct entrant *entrant, enum status status)
 {
     struct line *line = entrant->line;
-    pmix_data_buffer_t buffer = {0};
-
     if (entrant->answered)
         return;
     entrant->answered = true;
-    server.clients[line->local].requests--;
-    if (!line->client || line->connection != entrant->connection)
-        return;
-    PMIx_Data_pack(NULL, &buffer, &(pmix_status_t){status_to_pmix(status)}, 1, PMIX_STATUS);
-    g_autoptr(GBytes) body = buffer_finish(&buffer);
-    line_reply(line, entrant->tag, body);
+    server->clients[line->local].requests--;
+    if (line->client && line->connection == entrant->connection)
+        line_reply_status(line, entrant->tag, status);
 }
 
 /* The rank stays in the fence, so that one which comes late still pairs up with it. */
@@ -42,7 +37,7 @@ static void on_deadline(void *arg)
 {
     struct entrant *entrant = arg;
 
-    server.host->leave(server.host, entrant->line->local, &entrant->pending->collective, true);
+    server->host->leave(server->host, entrant->line->local, &entrant->pending->collective, true);
     answer(entrant, STATUS_TIMEOUT);
     g_queue_push_tail(&lapsed, entrant);
 }
@@ -65,8 +60,8 @@ static void on_answer(void *arg, const struct fence_answer *result)
 
     /* The host has taken this fence's end for that of the rank's next one. */
     if (next && !((const struct entrant *)next->data)->answered)
-        server.host->enter(server.host, entrant->line->local,
-                           &((const struct entrant *)next->data)->pending->collective);
+        server->host->enter(server->host, entrant->line->local,
+                            &((const struct entrant *)next->data)->pending->collective);
     g_queue_remove(&retries, entrant);
     answer(entrant, result->status);
     g_bytes_unref(entrant->key);
@@ -90,19 +85,19 @@ static void on_full(void *arg, struct fence_round *round)
 
     (void)arg;
     fence.timeout = 0;
-    server.host->collect(server.host, &fence, data, on_outcome, round);
+    server->host->collect(server->host, &fence, data, on_outcome, round);
 }
 
 static int64_t count_missing(void *arg, const struct fence_round *round)
 {
-    const struct step *step = server.step;
+    const struct step *step = server->step;
     g_autoptr(GArray) members = key_ranks(fence_round_key(round), step->name, step->size);
     int64_t missing = 0;
 
     (void)arg;
     for (uint32_t i = 0; i < step->task_count; i++)
         missing += key_ranks_have(members, step->tasks[i].rank) && !fence_round_has(round, i) &&
-                   !(step->survive && server.clients[i].ended);
+                   !(step->survive && server->clients[i].ended);
     return missing;
 }
 
@@ -112,18 +107,18 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
     const struct collective *fence = &pending->collective;
 
     for (size_t i = 0; i < fence->member_count; i++)
-        if (strcmp(fence->members[i].job, server.step->name) != 0)
+        if (strcmp(fence->members[i].job, server->step->name) != 0)
             return false;
     struct entrant *entrant = g_new(struct entrant, 1);
     *entrant = (struct entrant){line, line->connection, tag, pending,
-                                .key = key_create(fence, server.step->name, server.step->size)};
-    server.clients[line->local].requests++;
-    if (!collective_includes(fence, server.step->tasks[line->local].rank)) {
+                                .key = key_create(fence, server->step->name, server->step->size)};
+    server->clients[line->local].requests++;
+    if (!collective_includes(fence, server->step->tasks[line->local].rank)) {
         on_answer(entrant, &(struct fence_answer){.status = STATUS_INVALID});
         return true;
     }
     if (fence->timeout) {
-        entrant->deadline = timer_new(server.host->loop, on_deadline, entrant);
+        entrant->deadline = timer_new(server->host->loop, on_deadline, entrant);
         timer_start(entrant->deadline, fence->timeout * 1000ULL);
     }
     if (!local_fences)
@@ -131,13 +126,13 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
     if (g_queue_find_custom(&lapsed, entrant, compare_seats))
         g_queue_push_tail(&retries, entrant);
     g_autoptr(GBytes) key = g_bytes_ref(entrant->key);
-    server.host->enter(server.host, line->local, fence);
+    server->host->enter(server->host, line->local, fence);
     fence_join(local_fences, key, line->local, NULL, on_answer, entrant);
     return true;
 }
 
 void fence_review(void)
 {
-    if (local_fences && server.step->survive)
+    if (local_fences && server->step->survive)
         fence_recount(local_fences);
 }

@@ -1,7 +1,9 @@
-#include "plugins/pmix/host/line.h"
+#include "plugins/pmix/server/line.h"
 
 #include "common/stream.h"
-#include "plugins/pmix/host/data.h"
+#include "plugins/pmix/port.h"
+#include "plugins/pmix/server/data.h"
+#include "plugins/pmix/server/library.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -16,11 +18,14 @@ enum {
     ACCEPTANCE_SIZE = 8, /* a status and an index */
 };
 
+/* Clients count their tags up from 100, and libpmix its own from half the range. */
+#define OWN_TAG 0x40000000U
+
 static void complain(uint32_t local, const char *what)
 {
-    g_autofree char *text = g_strdup_printf("rank %u %s", server.step->tasks[local].rank, what);
+    g_autofree char *text = g_strdup_printf("rank %u %s", server->step->tasks[local].rank, what);
 
-    server.host->fail(server.host, text);
+    server->host->fail(server->host, text);
 }
 
 static void queue_frame(struct stream *stream, uint32_t tag, size_t length)
@@ -45,16 +50,18 @@ static bool open_library(struct line *line)
     static const struct stream_ops ops = {on_library_input, on_library_closed};
     int pair[2];
 
+    if (!library_load())
+        return false;
     if (line->library)
         return true;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
         complain(line->local, "cannot be connected to libpmix: the daemon has too many open files");
         return false;
     }
-    line->library = stream_create(server.host->loop, pair[0], 0, &ops, line);
+    line->library = stream_create(server->host->loop, pair[0], 0, &ops, line);
     stream_write(line->library, g_bytes_get_data(line->handshake, NULL),
                  g_bytes_get_size(line->handshake));
-    server.gate->hand_over(pair[1]);
+    port_hand_over(pair[1]);
     return true;
 }
 
@@ -69,21 +76,24 @@ void line_reply(struct line *line, uint32_t tag, GBytes *body)
     write_frame(line->client, tag, body);
 }
 
-static void acknowledge(struct line *line, uint32_t tag)
+void line_reply_status(struct line *line, uint32_t tag, enum status status)
 {
-    /* A count of one and PMIX_SUCCESS, in the two encodings. */
-    static const char success[] = {2, 0}, old_success[] = {0, 0, 0, 1, 0, 0, 0, 0};
-    size_t length = line->old ? sizeof old_success : sizeof success;
+    const uint32_t old_form[] = {htonl(1), htonl(status_to_pmix(status))};
+    g_autoptr(GByteArray) body = g_byte_array_new();
 
-    queue_frame(line->client, tag, length);
-    stream_write(line->client, line->old ? old_success : success, length);
+    if (line->old)
+        g_byte_array_append(body, (const guint8 *)old_form, sizeof old_form);
+    else
+        pack_signed(pack_one(body), status_to_pmix(status));
+    queue_frame(line->client, tag, body->len);
+    stream_write(line->client, body->data, body->len);
 }
 
 static void count_commit(const struct line *line)
 {
-    server.clients[line->local].commits++;
-    server.clients[line->local].old = line->old;
-    modex_review(line->local);
+    server->clients[line->local].commits++;
+    server->clients[line->local].old = line->old;
+    wanted_review(line->local);
 }
 
 /* Returns the length of the whole message, or 0 if it has not all come. */
@@ -100,32 +110,29 @@ static size_t read_frame(const char *bytes, size_t length, struct frame *frame)
 /* From libpmix to the client. */
 
 /* Returns what to send in place of the reply, or NULL. */
-static GBytes *note_answer(struct line *line, const struct pending *pending, const char *body,
+static GBytes *note_answer(struct line *line, const struct pending *pending, char *body,
                            size_t length)
 {
-    server.clients[line->local].requests--;
-    if (pending->command == COMMAND_JOB_DATA)
-        jobdata_note(line, body, length);
+    server->clients[line->local].requests--;
     if (pending->command == COMMAND_COMMIT)
         count_commit(line);
     if (pending->waits && line->client)
-        server.host->leave(server.host, line->local, &pending->collective,
-                           peek_status(body, length) == PMIX_ERR_TIMEOUT);
-    return pending->command == COMMAND_GROUP_CONSTRUCT
-               ? translate_construct_reply(line, pending, body, length)
-               : NULL;
+        server->host->leave(server->host, line->local, &pending->collective,
+                            peek_status(body, length) == PMIX_ERR_TIMEOUT);
+    return library->translate_reply(line, pending, body, length);
 }
 
 static size_t on_library_input(void *arg, char *bytes, size_t length)
 {
     struct line *line = arg;
-    const char *body = bytes + sizeof(struct frame);
+    char *body = bytes + sizeof(struct frame);
     g_autoptr(GBytes) changed = NULL;
     struct frame frame;
 
     if (!line->greeted)
         return (line->greeted = length >= ACCEPTANCE_SIZE) ? ACCEPTANCE_SIZE : 0;
     size_t total = read_frame(bytes, length, &frame);
+    line->own_answers += total && frame.tag == OWN_TAG;
     if (!total || frame.tag == OWN_TAG)
         return total;
     const struct pending *pending =
@@ -156,7 +163,7 @@ static void acknowledge_finalize(void *arg, enum status status)
 
     (void)status;
     if (line->client && line->finalized)
-        acknowledge(line, line->finalize_tag);
+        line_reply_status(line, line->finalize_tag, STATUS_OK);
 }
 
 /* libpmix is not told: when a client leaves, it stops waiting for that rank in the fences that are
@@ -167,27 +174,35 @@ static void finalize(struct line *line, uint32_t tag)
         return;
     line->finalized = true;
     line->finalize_tag = tag;
-    if (--server.clients[line->local].connected)
+    if (--server->clients[line->local].connected)
         acknowledge_finalize(line, STATUS_OK);
     else
-        server.host->finish(server.host, line->local, acknowledge_finalize, line);
+        server->host->finish(server->host, line->local, acknowledge_finalize, line);
+}
+
+static struct reader fields_of(const struct frame *frame, char *body)
+{
+    struct reader in = peek_reader(body, frame->length);
+
+    unpack_bytes(&in, COMMAND_SIZE);
+    return in;
 }
 
 /* Returns whether it is for libpmix. */
-static bool note_request(struct line *line, const struct frame *frame, const char *body,
+static bool note_request(struct line *line, const struct frame *frame, char *body,
                          enum command command)
 {
-    struct client *client = &server.clients[line->local];
+    struct client *client = &server->clients[line->local];
     struct pending *pending = g_new(struct pending, 1);
 
     *pending = (struct pending){.command = command};
     if (!line->old)
-        peek_request(body, frame->length, pending);
+        peek_request(fields_of(frame, body), pending);
 
     if (pending->waits && command == COMMAND_FENCE && fence_enter(line, frame->tag, pending))
         return false;
     if (pending->waits) {
-        server.host->enter(server.host, line->local, &pending->collective);
+        server->host->enter(server->host, line->local, &pending->collective);
         standin_note(line, pending, body, frame->length);
     }
 
@@ -206,31 +221,46 @@ static bool note_request(struct line *line, const struct frame *frame, const cha
 static bool answer_here(struct line *line, const struct frame *frame, char *body,
                         enum command command)
 {
+    static GBytes *job_data;
+    struct reader in = fields_of(frame, body);
     struct get get;
 
-    if (command == COMMAND_FINALIZE) {
-        finalize(line, frame->tag);
-        return true;
-    }
-    if (line->old)
+    if (line->old && command != COMMAND_FINALIZE)
         return false;
-    if (command == COMMAND_JOB_DATA)
-        return jobdata_answer(line, frame->tag);
-    if (command == COMMAND_COMMIT) {
-        if (!data_commit(line->local, line->connection, body + COMMAND_SIZE,
-                         frame->length - COMMAND_SIZE))
+    switch (command) {
+    case COMMAND_JOB_DATA:
+        if (!job_data)
+            job_data = describe_step(FORM_PAIRS);
+        line_reply(line, frame->tag, job_data);
+        return true;
+    case COMMAND_COMMIT:
+        if (!data_commit(line->local, line->connection, in))
             complain(line->local, "sent a PMIx commit that cannot be read");
-        acknowledge(line, frame->tag);
+        line_reply_status(line, frame->tag, STATUS_OK);
         count_commit(line);
         return true;
-    }
-    if ((command != COMMAND_GET && command != COMMAND_REFRESH) ||
-        !peek_get(body, frame->length, &get))
+    case COMMAND_GET:
+        return peek_get(in, &get) && get_answer(line, frame->tag, &get);
+    case COMMAND_REFRESH:
+        return peek_get(in, &get) && get_refresh(line, frame->tag, &get);
+    case COMMAND_FINALIZE:
+        finalize(line, frame->tag);
+        return true;
+    case COMMAND_DROP_EVENTS:
+        return library_postpone(line, body, frame->length);
+    case COMMAND_WANT_EVENTS:
+        if (peek_wants_system_events(in) || !library_postpone(line, body, frame->length))
+            return false;
+        break;
+    case COMMAND_JOB_CONTROL:
+        if (!peek_cleanup(in))
+            return false;
+        break;
+    default:
         return false;
-    bool answered = command == COMMAND_GET ? get_answer(line, frame->tag, &get)
-                                           : get_refresh(line, frame->tag, &get);
-    free(get.key);
-    return answered;
+    }
+    line_reply_status(line, frame->tag, STATUS_OK);
+    return true;
 }
 
 static size_t on_client_input(void *arg, char *bytes, size_t length)
@@ -248,15 +278,11 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
     if (!total)
         return 0;
     enum command command = peek_command(body, frame.length, &line->old);
-    server.has_old_clients |= line->old;
-    server.clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
+    server->has_old_clients |= line->old;
+    server->clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
     if (answer_here(line, &frame, body, command) || !note_request(line, &frame, body, command))
         return total;
-    g_autoptr(GBytes) changed = NULL;
-    if (command == COMMAND_GROUP_CONSTRUCT)
-        changed = translate_construct_request(line, body, frame.length);
-    else if (command == COMMAND_GROUP_DESTRUCT)
-        changed = translate_destruct_request(line, body, frame.length);
+    g_autoptr(GBytes) changed = library->translate_request(line, command, body, frame.length);
     if (changed)
         write_frame(line->library, frame.tag, changed);
     else
@@ -271,14 +297,15 @@ static void on_client_closed(void *arg, int error)
     (void)error;
     g_clear_pointer(&line->client, stream_destroy);
     g_hash_table_remove_all(line->gets);
-    if (!line->finalized && --server.clients[line->local].connected == 0)
-        server.host->vanish(server.host, line->local);
+    g_ptr_array_set_size(line->postponed, 0);
+    if (!line->finalized && --server->clients[line->local].connected == 0)
+        server->host->vanish(server->host, line->local);
 }
 
 bool line_any_awaits(enum command command)
 {
-    for (uint32_t i = 0; i < server.step->task_count; i++) {
-        for (const GList *at = server.clients[i].lines.head; at; at = at->next) {
+    for (uint32_t i = 0; i < server->step->task_count; i++) {
+        for (const GList *at = server->clients[i].lines.head; at; at = at->next) {
             GHashTableIter requests;
             void *pending;
 
@@ -295,26 +322,25 @@ bool line_any_awaits(enum command command)
 
 static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_offset)
 {
-    if (server.clients[local].lines.length >= MOST_LINES) {
+    if (server->clients[local].lines.length >= MOST_LINES) {
         complain(local, "has more than 64 PMIx connections, which is the limit");
         return NULL;
     }
     size_t length, version_offset = rank_offset + sizeof(uint32_t);
     const char *bytes = g_bytes_get_data(handshake, &length);
-    g_autofree char *version = g_strndup(bytes + version_offset, length - version_offset);
     struct line *line = g_new(struct line, 1);
     *line = (struct line){
         .local = local,
-
         .handshake = g_bytes_ref(handshake),
         .rank_offset = rank_offset,
-        .generation = translate_generation(version),
+        .version = g_strndup(bytes + version_offset, length - version_offset),
+        .postponed = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .groups =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
         .gets = g_hash_table_new(NULL, NULL),
     };
-    g_queue_push_tail(&server.clients[local].lines, line);
+    g_queue_push_tail(&server->clients[local].lines, line);
 
     return line;
 }
@@ -325,7 +351,7 @@ struct line *line_imitate(const struct line *model, uint32_t local)
     char *bytes = g_bytes_unref_to_data(g_bytes_ref(model->handshake), &length);
     g_autoptr(GBytes) handshake = g_bytes_new_take(bytes, length);
 
-    memcpy(bytes + model->rank_offset, &(uint32_t){htonl(server.step->tasks[local].rank)},
+    memcpy(bytes + model->rank_offset, &(uint32_t){htonl(server->step->tasks[local].rank)},
            sizeof(uint32_t));
     return line_create(local, handshake, model->rank_offset);
 }
@@ -333,7 +359,7 @@ struct line *line_imitate(const struct line *model, uint32_t local)
 /* An answer to an earlier client would be taken for one to the next. */
 static struct line *line_for(uint32_t local, GBytes *handshake, size_t rank_offset)
 {
-    for (const GList *at = server.clients[local].lines.head; at; at = at->next) {
+    for (const GList *at = server->clients[local].lines.head; at; at = at->next) {
         struct line *line = at->data;
 
         if (!line->client && !g_hash_table_size(line->requests) &&
@@ -346,8 +372,15 @@ static struct line *line_for(uint32_t local, GBytes *handshake, size_t rank_offs
 static void turn_away(void *stream, int error)
 {
     (void)error;
-    server.strangers--;
+    server->strangers--;
     stream_destroy(stream);
+}
+
+static void note_wdir(void)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", server->step->tasks->pid);
+
+    server->wdir = g_file_read_link(link, NULL);
 }
 
 /* The client is accepted at once, and libpmix's own answer is dropped. Were libpmix to refuse it
@@ -368,21 +401,23 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     g_autoptr(GBytes) handshake = frame.length > MOST_HANDSHAKE
                                       ? NULL
                                       : handshake_vet(bytes, sizeof frame + frame.length,
-                                                      server.step->name, &rank, &rank_offset);
+                                                      server->step->name, &rank, &rank_offset);
     uint32_t local = handshake ? local_of(rank) : UINT32_MAX;
     if (local == UINT32_MAX) {
         turn_away(stream, 0);
         return length;
     }
     struct line *line = line_for(local, handshake, rank_offset);
-    if (!line || !server.host->begin(server.host, local, DIALECT_PMIX)) {
+    if (!line || !server->host->begin(server->host, local, DIALECT_PMIX)) {
         stream_pause(stream);
         return length;
     }
-    server.strangers--;
-    server.clients[local].connected++;
+    server->strangers--;
+    server->clients[local].connected++;
     line->client = stream;
-    line->connection = ++server.connections;
+    line->connection = ++server->connections;
+    if (line->connection == 1)
+        note_wdir();
     line->finalized = false;
     stream_redirect(stream, &ops, line);
     stream_write(stream, acceptance, sizeof acceptance);
@@ -393,12 +428,12 @@ void line_adopt(int fd)
 {
     static const struct stream_ops ops = {on_handshake, turn_away};
 
-    if (server.strangers >= server.step->task_count + SPARE_STRANGERS) {
+    if (server->strangers >= server->step->task_count + SPARE_STRANGERS) {
         close(fd);
         return;
     }
-    struct stream *stream = stream_create(server.host->loop, fd, STREAM_THROTTLE, &ops, NULL);
-    server.strangers++;
+    struct stream *stream = stream_create(server->host->loop, fd, STREAM_THROTTLE, &ops, NULL);
+    server->strangers++;
     stream_redirect(stream, &ops, stream);
     stream_drain(stream);
 }
