@@ -14,6 +14,9 @@ enum {
     THROTTLE_ABOVE = 4 * 1024 * 1024,
     COPY_BELOW = 2048,
     MOST_DRAINED_READS = 256,
+    /* What a gentle stream leaves in the socket: far below the least that a sender may queue. */
+    MOST_LEFT_READS = 16,
+    MOST_LEFT_BYTES = 8 * 1024,
 };
 
 struct stream {
@@ -27,7 +30,9 @@ struct stream {
     void (*progress)(void *arg);
     void *progress_arg;
     pid_t sender;
-    bool throttled, ended, busy, doomed;
+    unsigned left_reads;
+    size_t left_bytes;
+    bool throttled, hung_up, ended, busy, doomed;
 };
 
 static bool wants_input(const struct stream *stream)
@@ -73,6 +78,16 @@ static void take_input(struct stream *stream, char *bytes, size_t length)
         g_byte_array_remove_range(stream->kept, 0, (guint)used);
 }
 
+static void take_out(struct stream *stream, char *room, size_t got)
+{
+    stream->left_bytes += got;
+    if (++stream->left_reads < MOST_LEFT_READS && stream->left_bytes < MOST_LEFT_BYTES)
+        return;
+    for (ssize_t taken = 1; stream->left_bytes && taken > 0; stream->left_bytes -= MAX(taken, 0))
+        taken = recv(stream->fd, room, MIN(stream->left_bytes, READ_SIZE), MSG_DONTWAIT);
+    stream->left_reads = 0;
+}
+
 /* Returns whether the stream still exists and may have more. */
 static bool read_once(struct stream *stream)
 {
@@ -80,13 +95,19 @@ static bool read_once(struct stream *stream)
 
     if (stream->busy || !wants_input(stream))
         return false;
+    int peek = stream->flags & STREAM_GENTLE ? MSG_PEEK : 0;
     ssize_t got = stream->flags & STREAM_SENDER
-                      ? net_receive(stream->fd, bytes, sizeof bytes, NULL, &stream->sender)
-                      : recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+                      ? net_receive(stream->fd, bytes, sizeof bytes, NULL, &stream->sender, peek)
+                      : recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT | peek);
     int error = got < 0 ? errno : 0;
 
     stream->busy = true;
     take_input(stream, bytes, MAX(got, 0));
+    if (peek && got > 0)
+        take_out(stream, bytes, got);
+    /* The loop tells of a gentle stream only when something arrives. */
+    if (peek && got > 0 && (got == sizeof bytes || stream->hung_up) && wants_input(stream))
+        event_active(stream->readable, EV_READ, 0);
     /* libpmix's clients hold back a long message's end until its start is acknowledged. */
     if (got > 0 && stream->kept)
         setsockopt(stream->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
@@ -104,8 +125,11 @@ static bool read_once(struct stream *stream)
 
 static void on_readable(evutil_socket_t fd, short what, void *arg)
 {
-    (void)fd, (void)what;
-    read_once(arg);
+    struct stream *stream = arg;
+
+    (void)fd;
+    stream->hung_up |= what & EV_CLOSED;
+    read_once(stream);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *arg)
@@ -131,13 +155,18 @@ struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,
 {
     struct stream *stream = g_new(struct stream, 1);
 
+    if (flags & STREAM_GENTLE &&
+        setsockopt(fd, SOL_SOCKET, SO_PEEK_OFF, &(int){0}, sizeof(int)) < 0)
+        flags &= ~STREAM_GENTLE;
+    short edge = flags & STREAM_GENTLE ? EV_ET : 0;
     *stream = (struct stream){
         .fd = fd,
         .flags = flags,
         .ops = ops,
         .arg = arg,
-        .readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, stream),
-        .writable = event_new(loop, fd, EV_WRITE, on_writable, stream),
+        .readable = event_new(loop, fd, EV_READ | EV_PERSIST | edge | (edge ? EV_CLOSED : 0),
+                              on_readable, stream),
+        .writable = event_new(loop, fd, EV_WRITE | edge, on_writable, stream),
         .output = evbuffer_new(),
     };
     if (flags & STREAM_SENDER)

@@ -21,6 +21,10 @@ enum stream_flags {
     STREAM_SENDER = 1,   /* note which process wrote the input */
     STREAM_THROTTLE = 2, /* take no input while the other end leaves much output unread */
     STREAM_PAUSED = 4,   /* take no input until stream_resume() */
+    /* For a local socket whose other end sleeps in read() until it is answered. To take its request
+     * out of the socket would wake it for nothing, so requests are looked at where they lie, and
+     * taken out in batches. If another process may write next, drain it when one has ended. */
+    STREAM_GENTLE = 8,
 };
 
 /* Takes over `fd`. A stream may be destroyed from within its callbacks. */

@@ -61,7 +61,7 @@ void attach_await_daemon(const struct attach_channel *channel, int milliseconds)
     pid_t pid = 0;
     char byte;
 
-    if (net_receive(channel->ours, &byte, 1, NULL, &pid) <= 0 || pid <= 0)
+    if (net_receive(channel->ours, &byte, 1, NULL, &pid, 0) <= 0 || pid <= 0)
         return;
     int pidfd = net_pidfd(pid);
     if (pidfd >= 0) {

@@ -124,7 +124,7 @@ ssize_t net_send(int fd, const void *bytes, size_t length, int passed, int flags
     return TEMP_FAILURE_RETRY(sendmsg(fd, &message, flags | MSG_NOSIGNAL));
 }
 
-ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *sender)
+ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *sender, int flags)
 {
     enum {
         CREDENTIALS = CMSG_SPACE(sizeof(struct ucred))
@@ -137,7 +137,7 @@ ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *send
                              .msg_control = control,
                              .msg_controllen =
                                  (sender ? CREDENTIALS : 0) + (passed ? CMSG_LEN(sizeof(int)) : 0)};
-    ssize_t got = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t got = recvmsg(fd, &message, flags | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 
     if (passed)
         *passed = -1;

@@ -25,7 +25,7 @@ int net_wait(int fd, short events, int milliseconds);
 /* send() and recv() for local sockets. `passed` is a descriptor or -1; `sender` is set only if the
  * socket has SO_PASSCRED. Either pointer may be NULL. */
 ssize_t net_send(int fd, const void *bytes, size_t length, int passed, int flags);
-ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *sender);
+ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *sender, int flags);
 
 /* Returns a descriptor that is readable once the process has ended, or -1. */
 int net_pidfd(pid_t pid);

@@ -14,12 +14,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAGIC UINT64_C(0x3153564b50555257)
-#define UNIT sizeof(uint32_t) /* a slot counts in these, and 0 is an empty one */
+#define MAGIC UINT64_C(0x3253564b50555257)
+#define UNIT sizeof(uint64_t) /* records and tables start at a multiple of this */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 #define FILE_MAX ((uint64_t)UNIT << 32)
 
 enum {
     FIRST_SIZE = 256 * 1024,
+    READY_STEP = 64 * 1024,
     FIRST_ORDER = 8,
     ORDER_BITS = 8,
 };
@@ -42,7 +46,7 @@ struct store {
         struct header *header;
     };
     uint64_t mapped;
-    uint64_t used, count; /* both 0 in a reader */
+    uint64_t used, ready, count; /* all 0 in a reader */
 };
 
 static uint64_t slot_count(uint64_t table)
@@ -50,14 +54,16 @@ static uint64_t slot_count(uint64_t table)
     return UINT64_C(1) << (table & ((1U << ORDER_BITS) - 1));
 }
 
-static _Atomic uint32_t *slots(const struct store *store, uint64_t table)
+/* A slot has a key's hash in its upper half, so that a search reads no other key's record, and the
+ * record's offset in units in its lower half. 0 is an empty one. */
+static _Atomic uint64_t *slots(const struct store *store, uint64_t table)
 {
-    return (_Atomic uint32_t *)(store->bytes + (table >> ORDER_BITS));
+    return (_Atomic uint64_t *)(store->bytes + (table >> ORDER_BITS));
 }
 
-static struct record *record_at(const struct store *store, uint32_t slot)
+static struct record *record_at(const struct store *store, uint64_t slot)
 {
-    return (struct record *)(store->bytes + slot * (uint64_t)UNIT);
+    return (struct record *)(store->bytes + (slot & UINT32_MAX) * UNIT);
 }
 
 static uint64_t hash(const char *key)
@@ -101,6 +107,18 @@ static int resize(int fd, uint64_t size)
     return ftruncate(fd, (off_t)size);
 }
 
+/* Pages are several times cheaper by the dozen than by a fault each. */
+static void make_ready(struct store *store)
+{
+    uint64_t end = (store->used + READY_STEP - 1) / READY_STEP * READY_STEP;
+
+    if (end <= store->ready)
+        return;
+    if (store->ready)
+        madvise(store->bytes + store->ready, end - store->ready, MADV_POPULATE_WRITE);
+    store->ready = end;
+}
+
 /* Returns the offset of `length` new bytes, all zero, or 0. */
 static uint64_t allocate(struct store *store, uint64_t length, struct error *err)
 {
@@ -118,6 +136,7 @@ static uint64_t allocate(struct store *store, uint64_t length, struct error *err
         store->header->size = size;
     }
     store->used = end;
+    make_ready(store);
     return offset;
 }
 
@@ -190,21 +209,22 @@ int store_fd(const struct store *store)
 
 /* Returns the content of the slot that has `key`, else 0. *index is that slot, or the empty one
  * where the search ended. */
-static uint32_t probe(struct store *store, uint64_t table, const char *key, uint64_t *index)
+static uint64_t probe(struct store *store, uint64_t table, const char *key, uint64_t sum,
+                      uint64_t *index)
 {
     uint64_t mask = slot_count(table) - 1;
 
-    for (*index = hash(key) & mask;; *index = (*index + 1) & mask) {
-        uint32_t slot = slots(store, table)[*index];
+    for (*index = sum & mask;; *index = (*index + 1) & mask) {
+        uint64_t slot = slots(store, table)[*index];
 
-        if (!slot || !catch_up(store))
+        if (!slot)
             return 0;
-        if (strcmp(record_at(store, slot)->text, key) == 0)
+        if (slot >> 32 == sum && catch_up(store) && strcmp(record_at(store, slot)->text, key) == 0)
             return slot;
     }
 }
 
-static void read_entry(const struct store *store, uint32_t slot, struct store_entry *entry)
+static void read_entry(const struct store *store, uint64_t slot, struct store_entry *entry)
 {
     const struct record *record = record_at(store, slot);
 
@@ -215,12 +235,11 @@ static void read_entry(const struct store *store, uint32_t slot, struct store_en
 
 bool store_get(struct store *store, const char *key, struct store_entry *entry)
 {
-    uint64_t table, index;
-    uint32_t slot;
+    uint64_t table, index, slot;
 
     do {
         table = store->header->table;
-        slot = catch_up(store) ? probe(store, table, key, &index) : 0;
+        slot = catch_up(store) ? probe(store, table, key, hash(key), &index) : 0;
     } while (!slot && table != store->header->table);
     if (slot)
         read_entry(store, slot, entry);
@@ -232,7 +251,7 @@ bool store_next(struct store *store, uint64_t *position, struct store_entry *ent
     uint64_t table = store->header->table;
 
     while (*position < slot_count(table) && catch_up(store)) {
-        uint32_t slot = slots(store, table)[(*position)++];
+        uint64_t slot = slots(store, table)[(*position)++];
 
         if (slot && catch_up(store)) {
             read_entry(store, slot, entry);
@@ -262,12 +281,13 @@ static int grow_table(struct store *store, struct error *err)
     if (!offset)
         return -1;
     for (uint64_t i = 0; i < count; i++) {
-        uint32_t slot = slots(store, old)[i];
-        uint64_t index;
+        uint64_t slot = slots(store, old)[i];
+        uint64_t mask = 2 * count - 1, index = slot >> 32 & mask;
 
         if (!slot)
             continue;
-        probe(store, table, record_at(store, slot)->text, &index);
+        while (slots(store, table)[index])
+            index = (index + 1) & mask;
         atomic_store_explicit(&slots(store, table)[index], slot, memory_order_relaxed);
     }
     store->header->table = table;
@@ -278,13 +298,12 @@ static int grow_table(struct store *store, struct error *err)
 int store_put(struct store *store, const struct store_entry *entry, struct error *err)
 {
     size_t key_size = strlen(entry->key) + 1, value_size = strlen(entry->value) + 1;
-    uint64_t index, offset;
+    uint64_t sum = hash(entry->key), index, offset, old;
     struct record *record;
-    uint32_t old;
 
     if (store->count >= slot_count(store->header->table) / 4 * 3 && grow_table(store, err) < 0)
         return -1;
-    old = probe(store, store->header->table, entry->key, &index);
+    old = probe(store, store->header->table, entry->key, sum, &index);
     if (old && strcmp(record_at(store, old)->text + key_size, entry->value) == 0) {
         record_at(store, old)->stamp = entry->stamp;
         return 0;
@@ -295,7 +314,7 @@ int store_put(struct store *store, const struct store_entry *entry, struct error
     record = record_at(store, offset / UNIT);
     record->stamp = entry->stamp;
     memcpy(mempcpy(record->text, entry->key, key_size), entry->value, value_size);
-    atomic_store_explicit(&slots(store, store->header->table)[index], offset / UNIT,
+    atomic_store_explicit(&slots(store, store->header->table)[index], sum << 32 | offset / UNIT,
                           memory_order_release);
     store->count += !old;
     return 0;

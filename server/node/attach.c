@@ -61,7 +61,7 @@ static void on_message(evutil_socket_t channel, short what, void *arg)
     int fd;
 
     (void)what;
-    ssize_t got = net_receive(channel, &message, sizeof message, &fd, NULL);
+    ssize_t got = net_receive(channel, &message, sizeof message, &fd, NULL, 0);
     if (got <= 0) {
         if (got == 0 || errno != EAGAIN) {
             event_del(event_base_get_running_event(node->loop));

@@ -313,7 +313,8 @@ void tasks_adopt(struct local *local, int fd)
     struct node *node = local->node;
 
     local->attached = true;
-    local->socket = stream_create(node->loop, fd, STREAM_SENDER | STREAM_THROTTLE, &ops, local);
+    local->socket =
+        stream_create(node->loop, fd, STREAM_SENDER | STREAM_THROTTLE | STREAM_GENTLE, &ops, local);
     local->task_watch =
         watch_create(node->loop, node->step.tasks[local->index].pid, on_task_ended, local);
     count_accounted(node);
