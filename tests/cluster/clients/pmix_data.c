@@ -91,7 +91,8 @@ static void check_large(uint32_t far)
     enum {
         LARGE = 3 * 1024 * 1024
     };
-    pmix_value_t mine = {.type = PMIX_BYTE_OBJECT, .data.bo = {malloc(LARGE), LARGE}}, *theirs;
+    static char bytes[LARGE];
+    pmix_value_t mine = {.type = PMIX_BYTE_OBJECT, .data.bo = {bytes, LARGE}}, *theirs;
     pmix_proc_t owner = self;
 
     memset(mine.data.bo.bytes, (int)self.rank, LARGE);
@@ -102,7 +103,6 @@ static void check_large(uint32_t far)
     memset(mine.data.bo.bytes, (int)owner.rank, LARGE);
     EXPECT(!PMIx_Get(&owner, "large", NULL, 0, &theirs) && theirs->data.bo.size == LARGE);
     EXPECT(memcmp(theirs->data.bo.bytes, mine.data.bo.bytes, LARGE) == 0);
-    free(mine.data.bo.bytes);
 }
 
 static void count(pmix_status_t status, void *finished)
