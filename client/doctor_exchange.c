@@ -18,7 +18,7 @@ static bool exchange(const char *const *launcher, unsigned size, const char *pro
     g_autofree char *expected = g_strdup_printf(EXCHANGED, size);
     gint64 start = g_get_monotonic_time();
 
-    g_setenv("SLURM_WIREUP_PROTOCOLS", protocol, TRUE);
+    g_setenv(SETTING_PREFIX "PROTOCOLS", protocol, TRUE);
     g_setenv("WIREUP_DISCOVERY", protocol, TRUE);
     g_auto(trial_t) job =
         trial_run(launcher, (const char *[]){command_self(), "doctor", "--exchange", NULL});

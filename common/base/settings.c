@@ -265,7 +265,7 @@ int settings_resolve(struct settings *resolved, const struct settings *options,
         const struct setting *setting = &setting_table[id];
         char variable[64];
 
-        snprintf(variable, sizeof variable, "SLURM_WIREUP_%s", setting->variable);
+        snprintf(variable, sizeof variable, SETTING_PREFIX "%s", setting->variable);
         const char *value = getenv(variable);
         if (options->values[id])
             resolved->values[id] = options->values[id];

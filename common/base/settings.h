@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define SETTING_PREFIX "SLURM_WIREUP_"
+
 enum setting_id {
     SETTING_MAP_BY,
     SETTING_BIND_TO,
@@ -40,7 +42,7 @@ enum report {
 
 struct setting {
     const char *name;
-    const char *variable; /* the part after SLURM_WIREUP_ */
+    const char *variable; /* the part after SETTING_PREFIX */
     const char *argument; /* for help texts; NULL for a switch, in brackets if it is optional */
     const char *fallback;
     int (*check)(const char *value, struct error *err);

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 wireup_value_t wireup_int(int64_t number)
@@ -39,7 +40,8 @@ const char *value_type_name(enum wireup_type type)
     return (unsigned)type < G_N_ELEMENTS(names) ? names[type] : "unknown";
 }
 
-bool value_is_indirect(const wireup_value_t *value)
+/* Whether it points to memory. */
+static bool value_is_indirect(const wireup_value_t *value)
 {
     return value->type == WIREUP_STRING || value->type == WIREUP_BYTES;
 }

@@ -5,13 +5,9 @@
 #include "common/wireup.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* "int", "string" and so on. */
 const char *value_type_name(enum wireup_type type);
-
-/* Whether the value points to memory. */
-bool value_is_indirect(const wireup_value_t *value);
 
 /* Checks a caller's key and value, and sets the value's size. */
 int value_check(const char *key, wireup_value_t *value);

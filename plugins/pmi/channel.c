@@ -1,4 +1,4 @@
-/* A PMI client's socket: requests, their replies, and the fence that may be outstanding. */
+/* A PMI client's socket: requests and their replies. */
 #include "plugins/pmi/channel.h"
 
 #include <errno.h>
@@ -97,8 +97,7 @@ static int transmit(struct pmi_client *client, struct error *err)
     return 0;
 }
 
-/* Returns 1, or 0 if nothing has come and `wait` is false. */
-static int read_more(struct pmi_client *client, bool wait, struct error *err)
+static int read_more(struct pmi_client *client, struct error *err)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct iovec space;
@@ -117,9 +116,7 @@ static int read_more(struct pmi_client *client, bool wait, struct error *err)
     space = (struct iovec){client->input + client->filled, client->capacity - client->filled};
     do {
         header.msg_controllen = sizeof control;
-        length = recvmsg(client->fd, &header, MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT));
-        if (length < 0 && errno == EAGAIN && !wait)
-            return 0;
+        length = recvmsg(client->fd, &header, MSG_CMSG_CLOEXEC);
     } while (length < 0 && may_retry(client->fd, POLLIN));
     if (length <= 0)
         return give_up(client, length ? strerror(errno) : "it closed the connection", err);
@@ -131,7 +128,7 @@ static int read_more(struct pmi_client *client, bool wait, struct error *err)
         memcpy(&client->passed, CMSG_DATA(attached), sizeof(int));
     }
     client->filled += length;
-    return 1;
+    return 0;
 }
 
 static bool is_awaited(const struct pmi_client *client)
@@ -143,14 +140,13 @@ static bool is_awaited(const struct pmi_client *client)
     return strncmp(got, name, strlen(name)) == 0 && strcmp(got + strlen(name), "-response") == 0;
 }
 
-/* Reads the reply to client->command. Returns as read_more() does. */
-static int receive(struct pmi_client *client, bool wait, struct error *err)
+/* Reads the reply to client->command. */
+static int receive(struct pmi_client *client, struct error *err)
 {
     struct error why;
 
     for (;;) {
         ssize_t used = 0;
-        int got;
 
         if (client->parsed) {
             client->filled -= client->parsed;
@@ -162,11 +158,10 @@ static int receive(struct pmi_client *client, bool wait, struct error *err)
             return give_up(client, why.text, err);
         client->parsed = used;
         if (used == 0) {
-            got = read_more(client, wait, err);
-            if (got <= 0)
-                return got;
+            if (read_more(client, err) < 0)
+                return -1;
         } else if (is_awaited(client)) {
-            return 1;
+            return 0;
         } else if (client->command != PMI_INIT) {
             /* Before init's reply, one may be left from an earlier program in this task. */
             errorf(&why, "it answered %s with %.32s", name_of(client, client->command),
@@ -196,36 +191,15 @@ static struct wire_writer *start_request(struct pmi_client *client, enum pmi_com
     return &client->writer;
 }
 
-/* Hydra answers a PMI-2 fence at once, but holds a get that misses until all ranks have fenced. */
-static void advance_fence(struct pmi_client *client, bool wait)
-{
-    struct error *err = &client->fence_failure;
-
-    while (client->fencing) {
-        int got = receive(client, wait, err);
-
-        if (got == 0)
-            return;
-        client->fencing = got > 0 && client->command == PMI_FENCE &&
-                          check_reply(client, err) == 0 && client->frames && !client->info.wireup;
-        if (client->fencing) {
-            wire_add(start_request(client, PMI_GET), "jobid", client->info.job);
-            wire_add(&client->writer, "key", "-wireup-no-such-key");
-            client->fencing = transmit(client, err) == 0;
-        }
-    }
-}
-
 struct wire_writer *channel_begin(struct pmi_client *client, enum pmi_command command)
 {
     pthread_mutex_lock(&client->lock);
-    advance_fence(client, true);
     return start_request(client, command);
 }
 
 int channel_call(struct pmi_client *client, struct error *err)
 {
-    if (transmit(client, err) < 0 || receive(client, true, err) < 0)
+    if (transmit(client, err) < 0 || receive(client, err) < 0)
         return -1;
     return check_reply(client, err);
 }
@@ -307,38 +281,22 @@ int channel_check(const struct pmi_client *client, const char *what, const char 
     return 0;
 }
 
-int pmi_client_fence_start(struct pmi_client *client, struct error *err)
+int pmi_client_fence(struct pmi_client *client, struct error *err)
 {
-    int status = 0;
+    if (client->fd < 0)
+        return 0;
 
-    channel_begin(client, PMI_FENCE);
-    *client->fence_failure.text = '\0';
-    if (client->fd >= 0) {
-        status = transmit(client, err);
-        client->fencing = status == 0;
+    int status = call_with(client, PMI_FENCE, NULL, err) < 0 ? -1 : 0;
+
+    /* Hydra answers a PMI-2 fence at once, but holds a get that misses until all ranks have fenced.
+     */
+    if (status == 0 && client->frames && !client->info.wireup) {
+        wire_add(start_request(client, PMI_GET), "jobid", client->info.job);
+        wire_add(&client->writer, "key", "-wireup-no-such-key");
+        status = transmit(client, err) < 0 ? -1 : receive(client, err);
     }
     channel_end(client);
     return status;
-}
-
-int pmi_client_fence_test(struct pmi_client *client, bool wait, struct error *err)
-{
-    int status;
-
-    if ((wait ? pthread_mutex_lock : pthread_mutex_trylock)(&client->lock) != 0)
-        return 0;
-    advance_fence(client, wait);
-    status = *client->fence_failure.text ? errorf(err, "%s", client->fence_failure.text)
-                                         : !client->fencing;
-    channel_end(client);
-    return status;
-}
-
-int pmi_client_fence(struct pmi_client *client, struct error *err)
-{
-    if (pmi_client_fence_start(client, err) < 0 || pmi_client_fence_test(client, true, err) < 0)
-        return -1;
-    return 0;
 }
 
 void pmi_client_abort(struct pmi_client *client, int code, const char *message)

@@ -49,8 +49,6 @@ struct pmi_client {
     size_t capacity, filled, parsed;
     int passed;          /* a descriptor that came with a reply, or -1 */
     struct error broken; /* why the stream is of no more use, if it is */
-    bool fencing;        /* a fence has been sent and is not over */
-    struct error fence_failure;
 };
 
 /* Takes the client's lock, and starts a request for the caller to add fields to. */

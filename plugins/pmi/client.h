@@ -45,12 +45,8 @@ const struct pmi_info *pmi_client_info(const struct pmi_client *client);
 int pmi_client_put(struct pmi_client *client, const char *key, const char *value,
                    struct error *err);
 
-/* A barrier after which all ranks' puts can be read. pmi_client_fence_start() returns at once, and
- * pmi_client_fence_test() returns 1 if that fence is over, or 0 if it is not and `wait` is false.
- * Any other request in between waits for the fence first. */
+/* A barrier after which all ranks' puts can be read. */
 int pmi_client_fence(struct pmi_client *client, struct error *err);
-int pmi_client_fence_start(struct pmi_client *client, struct error *err);
-int pmi_client_fence_test(struct pmi_client *client, bool wait, struct error *err);
 
 /* These copy a value as snprintf() does: they return its whole length, and store at most `size`
  * bytes, the NUL included. Otherwise they return PMI_ABSENT or -1. */

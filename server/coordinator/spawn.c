@@ -82,7 +82,7 @@ static char **child_environment(const struct child *child, const char *spawned)
     g_autofree char *parent = g_strdup_printf("%u:%s", child->parent, coordinator->name);
 
     for (int id = 0; id < SETTING_COUNT; id++) {
-        g_autofree char *name = g_strconcat("SLURM_WIREUP_", setting_table[id].variable, NULL);
+        g_autofree char *name = g_strconcat(SETTING_PREFIX, setting_table[id].variable, NULL);
         bool overcommit = id == SETTING_OVERSUBSCRIBE &&
                           coordinator->launcher->overcommits(coordinator->plan.environment);
         const char *value = setting_is_placement(id) ? "" : handoff_setting(id);

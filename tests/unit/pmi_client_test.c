@@ -130,19 +130,13 @@ START_TEST(a_foreign_pmi2_fence_is_over_only_when_a_get_has_missed)
 {
     open_pmi2();
     ck_assert_str_eq(pmi_client_info(client)->parent, "p");
-    ck_assert_int_eq(pmi_client_fence_start(client, &err), 0);
-    ck_assert_int_eq(pmi_client_fence_test(client, false, &err), 0);
     reply("cmd=kvs-fence-response;rc=0;");
-    ck_assert_int_eq(pmi_client_fence_test(client, false, &err), 0);
-    assert_contains(requests(), "cmd=kvs-get;");
     reply("cmd=kvs-get-response;rc=1;");
-    ck_assert_int_eq(pmi_client_fence_test(client, false, &err), 1);
+    ck_assert_int_eq(pmi_client_fence(client, &err), 0);
+    assert_contains(requests(), "cmd=kvs-get;");
 
-    ck_assert_int_eq(pmi_client_fence_start(client, &err), 0);
     reply("cmd=kvs-fence-response;rc=1;errmsg=late;");
-    reply("cmd=kvs-put-response;rc=0;");
-    ck_assert_int_eq(pmi_client_put(client, "k", "v", &err), 0);
-    ck_assert_int_eq(pmi_client_fence_test(client, true, &err), -1);
+    ck_assert_int_eq(pmi_client_fence(client, &err), -1);
     assert_contains(err.text, "late");
 }
 END_TEST
