@@ -11,7 +11,7 @@ struct run {
     uint32_t first, count, stride;
 };
 
-static int compare_numbers(const void *a, const void *b)
+int key_compare_ranks(const void *a, const void *b)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
 
@@ -23,7 +23,7 @@ static int compare_members(const void *a, const void *b)
     const struct member *x = a, *y = b;
     int order = strcmp(x->job, y->job);
 
-    return order ? order : compare_numbers(&x->rank, &y->rank);
+    return order ? order : key_compare_ranks(&x->rank, &y->rank);
 }
 
 /* Gathers the ranks of the first job in the sorted `members`, and returns how many that used. */
@@ -176,5 +176,5 @@ GArray *key_ranks(GBytes *key, const char *job, uint32_t size)
 bool key_ranks_have(const GArray *ranks, uint32_t rank)
 {
     return !ranks ||
-           (ranks->len && bsearch(&rank, ranks->data, ranks->len, sizeof rank, compare_numbers));
+           (ranks->len && bsearch(&rank, ranks->data, ranks->len, sizeof rank, key_compare_ranks));
 }

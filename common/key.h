@@ -19,5 +19,6 @@ GArray *key_ranks(GBytes *key, const char *job, uint32_t size);
 
 /* Whether such a result includes the rank. */
 bool key_ranks_have(const GArray *ranks, uint32_t rank);
+int key_compare_ranks(const void *a, const void *b); /* the order of such a result */
 
 #endif

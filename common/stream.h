@@ -40,7 +40,8 @@ void stream_resume(struct stream *stream);
 void stream_drain(struct stream *stream);
 
 /* Output is never refused, and a failure shows as `closed`. The queue calls only collect output
- * until the next write or flush. */
+ * until the next write or flush. A descriptor is left out if the kernel takes none of its bytes at
+ * once. */
 void stream_write(struct stream *stream, const void *bytes, size_t length);
 void stream_write_fd(struct stream *stream, const void *bytes, size_t length, int fd);
 void stream_queue(struct stream *stream, const void *bytes, size_t length);

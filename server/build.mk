@@ -37,6 +37,7 @@ server_wireupd_SOURCES = \
 	server/node/attach.c \
 	server/node/collect.c \
 	server/node/fetch.c \
+	server/node/hardware.c \
 	server/node/node.c server/node/node.h \
 	server/node/peers.c \
 	server/node/placement.c \
@@ -49,6 +50,7 @@ server_wireupd_SOURCES = \
 	server/node/waits.c \
 	server/roles.h \
 	server/say.c \
+	server/search.c \
 	server/starter/pipes.c \
 	server/starter/starter.c server/starter/starter.h \
 	server/starter/task.c \

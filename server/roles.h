@@ -15,7 +15,7 @@ int stub_main(void);
 
 /* Runs a program that is in the directories `path`, on PATH, in this directory or in `fallback`.
  * Returns only on failure, with errno set. */
-void stub_exec(char *const *argv, const char *path, const char *fallback);
+void search_exec(char *const *argv, const char *path, const char *fallback);
 
 enum {
     EXIT_CANNOT_RUN = 127

@@ -5,7 +5,6 @@
 #include "server/spawned.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,39 +34,6 @@ static void set_variables(const char *const *variables)
     }
 }
 
-/* Returns only if the program is in none of the directories. */
-static void try_in(const char *directories, char *const *argv, int *error)
-{
-    char path[PATH_MAX];
-
-    for (const char *at = directories, *end = at; *end; at = end + 1) {
-        end = strchrnul(at, ':');
-        if (snprintf(path, sizeof path, "%.*s/%s", (int)MAX(end - at, 1), end > at ? at : ".",
-                     argv[0]) >= (int)sizeof path)
-            continue;
-        /* A directory that is closed to the user is no reason to say "Permission denied". */
-        if (access(path, F_OK) == 0 && execvp(path, argv) < 0)
-            *error = errno;
-    }
-}
-
-void stub_exec(char *const *argv, const char *path, const char *fallback)
-{
-    const char *usual = getenv("PATH");
-    int error = ENOENT;
-
-    if (*argv[0] == '/') {
-        execvp(argv[0], argv);
-        return;
-    }
-    try_in(path, argv, &error);
-    if (!strchr(argv[0], '/'))
-        try_in(usual ? usual : "/bin:/usr/bin", argv, &error);
-    try_in(".", argv, &error);
-    try_in(fallback, argv, &error);
-    errno = error;
-}
-
 static int run(GVariant *app)
 {
     const char *wdir, *path, *parents;
@@ -82,7 +48,7 @@ static int run(GVariant *app)
     set_variables(variables);
     if (!argv[0])
         return EXIT_CANNOT_RUN;
-    stub_exec(argv, path, parents);
+    search_exec(argv, path, parents);
     return give_up("cannot run", argv[0]);
 }
 

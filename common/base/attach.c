@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -15,6 +16,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    DAEMON_EXIT_MILLISECONDS = 2000,
+    MIDDLE_STACK = 64 * 1024
+};
 
 int attach_open(struct attach_channel *channel, struct error *err)
 {
@@ -56,7 +62,7 @@ void attach_report_exit(const struct attach_channel *channel, uint32_t local, in
            &(struct attach_message){.kind = ATTACH_EXIT, .local = local, .status = status});
 }
 
-void attach_await_daemon(const struct attach_channel *channel, int milliseconds)
+void attach_await_daemon(const struct attach_channel *channel)
 {
     pid_t pid = 0;
     char byte;
@@ -65,11 +71,11 @@ void attach_await_daemon(const struct attach_channel *channel, int milliseconds)
         return;
     int pidfd = net_pidfd(pid);
     if (pidfd >= 0) {
-        net_wait(pidfd, POLLIN, milliseconds);
+        net_wait(pidfd, POLLIN, DAEMON_EXIT_MILLISECONDS);
         close(pidfd);
     } else if (errno != ESRCH) {
         /* Without pidfds, the daemon's last act, which shuts the channel, has to do. */
-        net_wait(channel->ours, POLLRDHUP, milliseconds);
+        net_wait(channel->ours, POLLRDHUP, DAEMON_EXIT_MILLISECONDS);
         usleep(2000);
     }
 }
@@ -104,37 +110,41 @@ void attach_forget(const struct environment *environment)
     environment->set(environment->arg, ATTACH_MARKER, NULL);
 }
 
-/* The daemon must not be the task's child, or the program would inherit it. Returns a descriptor
- * that is readable if the daemon ends, or -1 with err->text empty if the kernel has none. */
+struct birth {
+    const struct attach_channel *channel;
+    struct handoff handoff;
+    pid_t pid;
+    struct error *err;
+};
+
+static int be_middle(void *arg)
+{
+    struct birth *birth = arg;
+
+    birth->pid = daemon_spawn(DAEMON_PATH, "node", &birth->channel->daemons, 1,
+                              birth->handoff.variables, birth->err);
+    return 0;
+}
+
+/* The daemon must not be the task's child, or the program would inherit it. The process between
+ * them borrows the task's memory, since to copy a slurmstepd takes longer than all the rest.
+ * Returns a descriptor that is readable if the daemon ends, or -1 with err->text empty if the
+ * kernel has none. */
 static int start_daemon(const struct attach_channel *channel, const struct handoff *handoff,
                         struct error *err)
 {
-    struct {
-        pid_t pid;
-        struct error err;
-    } result = {-1, {"the process that starts " DAEMON_PATH " was killed"}};
-    int report[2];
+    struct birth birth = {channel, *handoff, -1, err};
+    _Alignas(max_align_t) char stack[MIDDLE_STACK];
 
-    if (pipe2(report, O_CLOEXEC) < 0)
-        return errorf(err, "cannot start %s: %s", DAEMON_PATH, strerror(errno));
-    pid_t middle = fork();
-    if (middle == 0) {
-        struct handoff own = *handoff;
-
-        handoff_set(&own, HANDOFF_STARTER, "%s", PACKAGE_VERSION);
-        result.pid =
-            daemon_spawn(DAEMON_PATH, "node", &channel->daemons, 1, own.variables, &result.err);
-        _exit(write(report[1], &result, sizeof result) < 0);
-    }
+    handoff_set(&birth.handoff, HANDOFF_STARTER, "%s", PACKAGE_VERSION);
+    errorf(err, "the process that starts " DAEMON_PATH " was killed");
+    pid_t middle = clone(be_middle, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
     if (middle < 0)
-        errorf(&result.err, "cannot start %s: %s", DAEMON_PATH, strerror(errno));
-    close(report[1]);
-    if (middle > 0 && TEMP_FAILURE_RETRY(read(report[0], &result, sizeof result)) >= 0)
-        TEMP_FAILURE_RETRY(waitpid(middle, NULL, 0));
-    close(report[0]);
-    if (result.pid < 0)
-        return errorf(err, "%s", result.err.text);
-    int pidfd = net_pidfd(result.pid);
+        return errorf(err, "cannot start %s: %s", DAEMON_PATH, strerror(errno));
+    TEMP_FAILURE_RETRY(waitpid(middle, NULL, 0));
+    if (birth.pid < 0)
+        return -1;
+    int pidfd = net_pidfd(birth.pid);
     if (pidfd < 0 && errno == ESRCH)
         return errorf(err, "%s ended at once", DAEMON_PATH);
     err->text[0] = '\0';
@@ -209,6 +219,18 @@ static void make_up_answer(char *const *variables, uint32_t rank, char *answer)
              handoff_find(variables, HANDOFF_SIZE), 0, handoff_find(variables, HANDOFF_NAME), 0, 0);
 }
 
+/* `before` is the character before the list. */
+static void add_cpus(char *before, cpu_set_t *cpus, size_t size)
+{
+    while (*before) {
+        unsigned long cpu = strtoul(before + 1, &before, 10);
+        unsigned long last = *before == '-' ? strtoul(before + 1, &before, 10) : cpu;
+
+        for (; cpu <= last && cpu < ATTACH_MOST_CPUS; cpu++)
+            CPU_SET_S(cpu, size, cpus);
+    }
+}
+
 static int apply(char *answer, const char *job, int fd, const struct environment *environment,
                  struct error *err)
 {
@@ -222,7 +244,7 @@ static int apply(char *answer, const char *job, int fd, const struct environment
         if (*item == ATTACH_REFUSE)
             return errorf(err, "%s", item + 1);
         if (*item == ATTACH_BIND) {
-            CPU_SET_S(strtoul(item + 1, NULL, 10), sizeof cpus, cpus);
+            add_cpus(item, cpus, sizeof cpus);
             continue;
         }
         char *value = item, *name = strsep(&value, "=");

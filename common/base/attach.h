@@ -18,7 +18,7 @@
 enum {
     ATTACH_CHANNEL_FD = 3, /* in the daemon */
     ATTACH_SECONDS = 60,
-    ATTACH_MOST_REPLY = 16384,
+    ATTACH_MOST_REPLY = 32768, /* with room to name every other CPU */
     ATTACH_MOST_CPUS = 8192,
 };
 
@@ -41,7 +41,7 @@ struct attach_message {
  * unless it starts with one of these. */
 enum {
     ATTACH_DEFAULT = '?', /* NAME=value, unless the user has set NAME */
-    ATTACH_BIND = '@',    /* the number of a CPU to run on */
+    ATTACH_BIND = '@',    /* the CPUs to run on, as "0-3,8" */
     ATTACH_REFUSE = '!',  /* why the task must not run; empty if the user has been told */
 };
 
@@ -69,7 +69,7 @@ struct attach_channel {
 int attach_open(struct attach_channel *channel, struct error *err);
 void attach_promise_exits(const struct attach_channel *channel);
 void attach_report_exit(const struct attach_channel *channel, uint32_t local, int status);
-void attach_await_daemon(const struct attach_channel *channel, int milliseconds);
+void attach_await_daemon(const struct attach_channel *channel);
 void attach_close(struct attach_channel *channel);
 
 /* For a task. Local task 0 starts the daemon, whose environment is `handoff`. If there is no daemon

@@ -3,6 +3,7 @@
  * joins the next round of it. */
 #include "plugins/pmi/engine.h"
 
+#include "common/key.h"
 #include "mapping/map.h"
 #include "plugins/pmi/record.h"
 
@@ -238,18 +239,6 @@ void pmi_review_rounds(struct pmi_engine *engine)
     }
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-
-    return (x > y) - (x < y);
-}
-
-static bool has_rank(const GArray *ranks, uint32_t rank)
-{
-    return bsearch(&rank, ranks->data, ranks->len, sizeof rank, compare_ranks) != NULL;
-}
-
 /* `ranks` is sorted, or NULL for the whole step. */
 static struct round *open_round(struct pmi_engine *engine, enum collective_kind kind,
                                 const GArray *ranks, const char *group, const char *tag)
@@ -266,7 +255,7 @@ static struct round *open_round(struct pmi_engine *engine, enum collective_kind 
         round->members[i] = (struct member){step->name, g_array_index(ranks, uint32_t, i)};
     round->seats = g_new0(struct seat, step->task_count);
     for (uint32_t i = 0; i < step->task_count; i++) {
-        round->seats[i].member = !ranks || has_rank(ranks, step->tasks[i].rank);
+        round->seats[i].member = key_ranks_have(ranks, step->tasks[i].rank);
         here += round->seats[i].member;
     }
     round->confined = here == count;
@@ -330,7 +319,7 @@ static int read_group(const struct step *step, const char *at, const char *end, 
             g_array_append_val(ranks, rank);
         }
     }
-    g_array_sort(ranks, compare_ranks);
+    g_array_sort(ranks, key_compare_ranks);
     for (guint i = 0; i < ranks->len; i++) {
         uint32_t *rank = (uint32_t *)ranks->data;
 
@@ -356,7 +345,7 @@ static void group_barrier(struct pmi_request *request, const char *group)
     g_strlcpy(request->tag, tag, sizeof request->tag);
     if (!world && read_group(step, group, end, ranks, &err) < 0)
         pmi_refuse(request, "%s", err.text);
-    else if (!world && !has_rank(ranks, step->tasks[request->local].rank))
+    else if (!world && !key_ranks_have(ranks, step->tasks[request->local].rank))
         pmi_refuse(request, "the task is not in the group of its barrier");
     else if ((request = pmi_defer(request)))
         enter(request, COLLECTIVE_PMI_FENCE, world || ranks->len == step->size ? NULL : ranks,

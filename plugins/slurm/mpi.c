@@ -7,6 +7,7 @@
 #include "common/base/attach.h"
 #include "common/base/launch.h"
 #include "plugins/slurm/hooks.h"
+#include "plugins/slurm/ids.h"
 #include "plugins/slurm/placement.h"
 
 #include <slurm/slurm.h>
@@ -45,10 +46,6 @@ struct task_info {
     uint32_t gtaskid;
     int ltaskid;
     uint32_t ltasks, nnodes, nodeid, ntasks;
-};
-
-enum {
-    DAEMON_EXIT_MILLISECONDS = 2000
 };
 
 /* In srun, where each part of a heterogeneous step has a thread. */
@@ -129,9 +126,8 @@ static int start_launch(const struct step_info *info, struct error *err)
         snprintf(ports, sizeof ports, "%u-%u", range[0], range[1]);
         settings.values[SETTING_PORTS] = ports;
     }
-    /* Open MPI 5 keeps 15 bits of the number after the @, and hashes the text before it. */
     snprintf(name, sizeof name, "wireup.%u.%u.%u@%u", job, restarts ? setting_number(restarts) : 0,
-             number >> 15, number & 0x7fff);
+             STEP_NAME_HIGH(number), STEP_NAME_LOW(number));
     snprintf(step, sizeof step, "%u.%u", job, number);
 
     uint32_t *node_of = calloc(layout->task_cnt, sizeof *node_of);
@@ -315,7 +311,7 @@ static void task_exit(uint32_t local, int status, uint32_t task_count)
     attach_report_exit(&stepd.channel, local, status);
     /* Slurm is about to kill what is left, and sleeps for a second if it finds anything. */
     if (++stepd.exits == task_count)
-        attach_await_daemon(&stepd.channel, DAEMON_EXIT_MILLISECONDS);
+        attach_await_daemon(&stepd.channel);
 }
 
 const struct plugin_hooks wireup_plugin_hooks = {PACKAGE_VERSION, choose, promise_exits, note_cores,

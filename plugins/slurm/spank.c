@@ -40,16 +40,6 @@ static const struct plugin_hooks *find_hooks(void)
     return hooks;
 }
 
-/* Now, and not after the job has waited its turn. */
-static int check_policy(struct error *err)
-{
-    const char *const *values = options.values;
-    struct policy policy;
-
-    return policy_parse_step(&policy, values[SETTING_MAP_BY], values[SETTING_BIND_TO],
-                             values[SETTING_RANKFILE], err);
-}
-
 static int take_option(int id, const char *value, int remote)
 {
     struct error err;
@@ -57,7 +47,7 @@ static int take_option(int id, const char *value, int remote)
     if (remote)
         return 0;
     char *copy = value && (*value || setting_needs_value(id)) ? strdup(value) : NULL;
-    if (settings_set(&options, id, copy, &err) == 0 && check_policy(&err) == 0)
+    if (settings_set(&options, id, copy, &err) == 0)
         return 0;
     slurm_error("wireup: %s", err.text);
     free(copy);
@@ -88,6 +78,23 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         spank_option_register(spank, &option);
     }
     return 0;
+}
+
+/* Now, and not after the job has waited its turn. */
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+    const char *const *values = options.values;
+    struct policy policy;
+    struct error err;
+
+    (void)spank, (void)argc, (void)argv;
+    if (spank_context() != S_CTX_LOCAL ||
+        policy_parse_step(&policy, values[SETTING_MAP_BY], values[SETTING_BIND_TO],
+                          values[SETTING_RANKFILE], &err) == 0)
+        return 0;
+    /* An optional plugin's failure would not stop srun. */
+    slurm_error("wireup: %s", err.text);
+    exit(EXIT_FAILURE);
 }
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)

@@ -6,7 +6,6 @@
 #include "server/door.h"
 #include "server/greeting.h"
 #include "server/node/files.h"
-#include "server/node/topology.h"
 #include "server/rendezvous.h"
 #include "server/roles.h"
 
@@ -194,41 +193,6 @@ static void host_clean_up(struct host *host, const struct cleanup *cleanup)
     files_register(node_of(host)->files, cleanup);
 }
 
-static const struct topology *load_topology(struct host *host)
-{
-    static const struct topology none;
-    struct node *node = node_of(host);
-    struct error err;
-
-    if (node->topology)
-        return node->topology;
-    const struct topology_module *module = module_load(&node->topology_module, &err);
-    node->topology = module ? module->load(host_directory(host), &err) : NULL;
-    if (node->topology)
-        return node->topology;
-    mention("%s: %s", host->step->hostname, err.text);
-    return node->topology = &none;
-}
-
-static const char *host_topology(struct host *host)
-{
-    return load_topology(host)->xml_path;
-}
-
-static void *host_hardware(struct host *host)
-{
-    return load_topology(host)->hwloc;
-}
-
-static char *host_locate(struct host *host, const char *cpus, const char *type)
-{
-    void *hwloc = host_hardware(host);
-    const struct topology_module *module =
-        hwloc ? module_load(&node_of(host)->topology_module, NULL) : NULL;
-
-    return module ? module->locate(hwloc, cpus, type) : NULL;
-}
-
 static int create_protocols(struct node *node, struct error *err)
 {
     const struct host host = {
@@ -236,9 +200,9 @@ static int create_protocols(struct node *node, struct error *err)
         .step = &node->step,
         .send = tasks_send,
         .say = host_say,
-        .topology = host_topology,
-        .hardware = host_hardware,
-        .locate = host_locate,
+        .topology = hardware_xml,
+        .hardware = hardware_load,
+        .locate = hardware_locate,
         .directory = host_directory,
         .clean_up = host_clean_up,
         .need = node_need,
@@ -276,7 +240,7 @@ static void read_step(struct step *step)
         .size = setting_number(handoff_get(HANDOFF_SIZE)),
         .task_count = setting_number(handoff_get(HANDOFF_TASKS)),
         .offer = setting_dialects(handoff_setting(SETTING_PROTOCOLS)),
-        .survive = g_ascii_strcasecmp(handoff_setting(SETTING_ON_FAILURE), "notify") == 0,
+        .survive = setting_survives(handoff_setting(SETTING_ON_FAILURE)),
     };
     if (strchr(parent, ':'))
         step->parent = (struct member){strchr(parent, ':') + 1, setting_number(parent)};
@@ -307,8 +271,7 @@ int node_main(struct event_base *loop)
     static struct node node;
     struct error err;
 
-    node =
-        (struct node){.loop = loop, .listener = -1, .topology_module = module_reserve("topology")};
+    node = (struct node){.loop = loop, .listener = -1, .hardware = hardware_create()};
     leave_task_behind();
     read_step(&node.step);
     node.unplaced = placement_is_wanted();

@@ -2,6 +2,7 @@
  *
  *   node.c       start and end, and the link to the coordinator
  *   attach.c     the channel on which tasks attach and their starter reports
+ *   hardware.c   the node's topology, which is kept between steps
  *   placement.c  the tasks' CPUs, if a policy or a report is asked for
  *   tasks.c      each task's socket, and what becomes of each rank
  *   collect.c    collectives, up the tree or to the coordinator
@@ -56,8 +57,7 @@ struct node {
     struct peers *peers;
     struct files *files;
     struct signals *signals;
-    struct module topology_module;
-    const struct topology *topology;
+    struct hardware *hardware;
     struct timer *leaving;
     unsigned leaving_for;
     unsigned bequests; /* not yet acknowledged */
@@ -76,7 +76,15 @@ void node_leave(struct node *node);
 void node_need(struct host *host);
 void node_fail(struct node *node, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* placement.c */
+/* hardware.c */
+struct hardware *hardware_create(void);
+const struct topology_module *hardware_module(struct node *node, struct error *err);
+void *hardware_load(struct host *host);
+const char *hardware_xml(struct host *host);
+char *hardware_locate(struct host *host, const char *cpus, const char *type);
+
+/*   hardware.c   the node's topology, which is kept between steps
+ *   placement.c */
 bool placement_is_wanted(void);
 void placement_try(struct node *node);
 

@@ -3,7 +3,6 @@
  */
 #include "common/base/attach.h"
 #include "common/stream.h"
-#include "mapping/ranges.h"
 #include "mapping/step.h"
 #include "server/node/tasks.h"
 #include "server/node/topology.h"
@@ -35,7 +34,7 @@ struct seating {
 static int place(struct node *node, struct seating *seating, bool by_policy, struct error *err)
 {
     struct host *host = &node->served[0].host;
-    const struct topology_module *module = module_load(&node->topology_module, err);
+    const struct topology_module *module = hardware_module(node, err);
     guint count = seating->locals->len;
     g_autofree uint32_t *ranks = g_new(uint32_t, count);
     g_autofree const char **masks = g_new(const char *, count);
@@ -71,18 +70,12 @@ static int place(struct node *node, struct seating *seating, bool by_policy, str
 static void bind_task(const struct local *local, const char *cpus)
 {
     struct task *task = &local->node->tasks->public[local->index];
-    g_autoptr(GArray) numbers = ranges_parse(cpus, ATTACH_MOST_CPUS, NULL);
-
     if (strcmp(task->cpus, cpus) == 0)
         return;
     g_free(task->cpus);
     task->cpus = g_strdup(cpus);
-    for (guint i = 0; i < numbers->len; i++) {
-        g_autofree char *item =
-            g_strdup_printf("%c%u", ATTACH_BIND, g_array_index(numbers, uint32_t, i));
-
-        stream_queue(local->socket, item, strlen(item) + 1);
-    }
+    stream_queue(local->socket, &(char){ATTACH_BIND}, 1);
+    stream_queue(local->socket, cpus, strlen(cpus) + 1);
 }
 
 /* Returns false if the tasks must not run. What the user did not ask for never stops them. */

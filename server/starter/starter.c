@@ -17,10 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    DAEMON_EXIT_MILLISECONDS = 2000
-};
-
 static void give_up(const struct starter *starter, int code, const char *reason)
 {
     g_autofree char *text = g_strdup_printf("%s: %s", starter->name, reason);
@@ -49,7 +45,7 @@ static void on_dismissed(void *arg, const struct message *reply)
 
 static void finish(struct starter *starter)
 {
-    attach_await_daemon(&starter->channel, DAEMON_EXIT_MILLISECONDS);
+    attach_await_daemon(&starter->channel);
     end_orphans();
     pipes_drain(starter);
     link_call(starter->link, MESSAGE_ENDED,

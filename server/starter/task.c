@@ -50,7 +50,7 @@ static int become_rank(const struct starter *starter, uint32_t local, const stru
     }
     setenv("PWD", directory, 1);
     setrlimit(RLIMIT_NOFILE, &starter->files);
-    stub_exec(argv, app->path, orders->directory);
+    search_exec(argv, app->path, orders->directory);
     errorf(err, "cannot run %s: %s", argv[0], strerror(errno));
     return errno == ENOENT ? EXIT_CANNOT_RUN : EXIT_CANNOT_RUN - 1;
 }

@@ -13,6 +13,7 @@ sys.dont_write_bytecode = True
 from rows import GROUPS, LAUNCHERS  # noqa: E402
 
 WIDTH, LEFT, RIGHT, TOP, LINE = 930, 210, 620, 64, 19
+NEAR = 1.15
 WINS, LOSES, INK, FAINT = "#2a6fb0", "#c8551b", "#222", "#666"
 
 
@@ -25,6 +26,7 @@ class Result(TypedDict):
     ours: str
     samples: dict[str, list[float]]
     failures: dict[str, str]
+    own: float  # how much of the time is wireup's own CPU time, if that was measured
 
 
 class Summary(NamedTuple):
@@ -32,14 +34,16 @@ class Summary(NamedTuple):
     best: str  # the best peer, if any ran
     ratio: float  # its time over ours; 0 if either is missing
     met: bool
+    floor: float  # 0 if the row has none
+    near_floor: bool
     verdict: str
 
 
 def summarize(result: Result) -> Summary:
     medians = {name: statistics.median(times) for name, times in result["samples"].items()}
-    floor = medians.pop("floor", 0)
-    # A difference below a fiftieth of the floor is noise.
-    costs = {name: max(median - floor, floor / 50) for name, median in medians.items()}
+    idle, floor = medians.pop("idle", 0), medians.pop("least", 0)
+    # A difference below a fiftieth of the launch is noise.
+    costs = {name: max(median - idle, idle / 50) for name, median in medians.items()}
     ours, goal = costs.get(result["ours"]), result["goal"]
     best = min(costs.keys() - {result["ours"]}, key=lambda name: costs[name], default="")
     ratio = costs[best] / ours if best and ours else 0
@@ -47,7 +51,11 @@ def summarize(result: Result) -> Summary:
     verdict = f"{ratio:.2f}x" if ratio else "no ratio"
     if goal:
         verdict += f", goal {goal:g}x {'met' if met else 'missed'}"
-    return Summary(costs, best, ratio, met, verdict)
+    if ours and result["own"]:
+        floor = ours - result["own"]
+    if ours and floor:
+        verdict += f", {ours / floor - 1:+.0%} on a floor of {floor:.1f}"
+    return Summary(costs, best, ratio, met, floor, bool(ours and ours <= floor * NEAR), verdict)
 
 
 def milliseconds(value: float) -> str:
@@ -59,7 +67,7 @@ def title(entrant: str) -> str:
     return LAUNCHERS[launcher].replace("srun --mpi=", "mpi/") + (f" ({client})" if client else "")
 
 
-def table_line(result: Result) -> str:
+def table_line(result: Result, goals: bool, floors: bool) -> str:
     summary = summarize(result)
     times = {name: milliseconds(cost) for name, cost in summary.costs.items()}
     times |= dict.fromkeys(result["failures"], "failed")
@@ -68,8 +76,13 @@ def table_line(result: Result) -> str:
     cells = [result["name"], result["measure"], ours,
              "; ".join(f"{title(name)} {times[name]}" for name in peers),
              f"{summary.ratio:.2f}x" if summary.ratio else ""]
-    if result["goal"]:
+    if goals:
         cells.append(f"{result['goal']:g}x{'' if summary.met else ', missed'}")
+    if floors and summary.floor:
+        cells.append(f"{'free' if result['own'] else 'least'} {milliseconds(summary.floor)}, "
+                     f"{summary.costs[result['ours']] / summary.floor - 1:+.0%}")
+    elif floors:
+        cells.append("")
     return f"| {' | '.join(cells)} |"
 
 
@@ -77,11 +90,15 @@ def markdown(about: dict[str, Any], groups: dict[str, list[Result]]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
     lines = [f"Measured on {about['date']}: {about['machine']}; {versions}.", about["method"], ""]
     lines += [f"- `{name}`: {meaning}." for name, meaning in about["measures"].items()]
+    lines += [f"- The floor `{name}`: {meaning}." for name, meaning in about["floors"].items()]
     for group, results in groups.items():
         goals = any(result["goal"] for result in results)
+        floors = any(summarize(result).floor for result in results)
         lines += ["", f"### {group.capitalize()}", "",
-                  "| Row | Measure | wireup, ms | Peers, ms | Speed-up |" + " Goal |" * goals,
-                  "|---|---|--:|---|--:|" + "---|" * goals, *map(table_line, results)]
+                  "| Row | Measure | wireup, ms | Peers, ms | Speed-up |" + " Goal |" * goals
+                  + " Floor, ms, and wireup over it |" * floors,
+                  "|---|---|--:|---|--:|" + "---|" * (goals + floors),
+                  *(table_line(result, goals, floors) for result in results)]
     return "\n".join(lines)
 
 

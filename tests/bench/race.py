@@ -16,14 +16,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cpu import cpu_by_command
 from delay import delayed
 from draw import Result, summarize
-from rows import ENVIRONMENT, GROUPS, MEASURES, Row
+from rows import ENVIRONMENT, FLOORS, GROUPS, MEASURES, Row
 
 WORK = Path(__file__).parent
 HYDRA = f"{os.environ.get('MPI_ROOT')}/mpich5/bin/mpiexec"
 TOPOLOGY = "package:2 core:32 pu:1"
-MPI_TYPES = {"floor": "none", "bare": "none", "dropin": "wireup", "over-pmi": "wireup"}
+MPI_TYPES = {"idle": "none", "bare": "none", "dropin": "wireup", "over-pmi": "wireup"}
 LIMIT_SECONDS = 30
 DELAY_SECONDS = 0.001
 Environment = dict[str, str]
@@ -82,6 +83,7 @@ def launch_command(launcher: str, row: Row) -> list[str]:
     return {
         "hydra": f"{HYDRA} -n {ranks} -ppn {each}",
         "mpirun": f"mpirun.openmpi --bind-to none -n {ranks} --map-by ppr:{each}:node",
+        "least": f"srun --mpi=none -N{nodes} -n{nodes} {WORK}/bin/least {each}",
         "run": f"wireup run -n {ranks} --map-by ppr:{each}:node --bind-to none",
     }.get(launcher, f"srun --mpi={mpi} -n{ranks} {srun_layout(row)}").split()
 
@@ -92,7 +94,7 @@ def sample(entrant: str, row: Row, env: Environment, prefix: str) -> float:
     words = row.command.split()
     if words:
         client = client or words[0]
-        words = [f"{WORK}/bin/{client}", *(["rounds=0"] if launcher == "floor" else words[1:])]
+        words = [f"{WORK}/bin/{client}", *(["rounds=0"] if launcher == "idle" else words[1:])]
     env = env | ENVIRONMENT.get(client, {})
     if launcher == "dropin":
         env["LD_LIBRARY_PATH"] = f"{prefix}/lib/wireup"
@@ -120,11 +122,25 @@ def sample(entrant: str, row: Row, env: Environment, prefix: str) -> float:
     return ended - began
 
 
+def own_time(row: Row, env: Environment, options: argparse.Namespace) -> float:
+    """The milliseconds of one run that are wireup's own CPU time."""
+    def measure(entrant: str) -> dict[str, float]:
+        with cpu_by_command(WORK / "perf.data") as spent:
+            for _ in range(options.runs):
+                sample(entrant, row, env, options.prefix)
+        return spent
+
+    ours, idle = measure(row.ours), measure("idle:pmi1")
+    added = sum(ours[name] - idle[name] for name in ("slurmstepd", "srun"))
+    return (ours["wireupd"] + max(added, 0)) / int(options.runs) / len(os.sched_getaffinity(0))
+
+
 def race(group: str, row: Row, env: Environment, options: argparse.Namespace) -> Result:
-    entrants = [row.ours, *row.peers.split()] + ["floor"] * (row.measure == "start")
+    entrants = [row.ours, *row.peers.split()] + ["idle"] * (row.measure == "start")
+    entrants += ["least"] * (row.floor == "least")
     result = Result(name=row.name, group=group, measure=row.measure, command=row.command,
                     goal=row.goal, ours=row.ours, samples={name: [] for name in entrants},
-                    failures={})
+                    failures={}, own=0)
     for _ in range(options.runs):
         for name, times in list(result["samples"].items()):
             try:
@@ -132,6 +148,8 @@ def race(group: str, row: Row, env: Environment, options: argparse.Namespace) ->
             except RuntimeError as failure:
                 result["failures"][name] = str(failure)
                 del result["samples"][name]
+    if row.floor == "free" and not result["failures"]:
+        result["own"] = round(own_time(row, env, options), 3)
     return result
 
 
@@ -157,6 +175,7 @@ def describe(runs: int) -> dict[str, Any]:
         "method": f"All nodes are namespaces of one machine. Times are medians of {runs} runs, in "
                   "which the launchers take turns.",
         "measures": MEASURES,
+        "floors": FLOORS,
         "rows": [],
     }
 
@@ -177,7 +196,7 @@ def run_rows(chosen: list[tuple[str, Row]], options: argparse.Namespace) -> bool
                 began = time.monotonic()
                 result = race(group, row, {**os.environ} if row.ours == "map" else env, options)
                 summary = summarize(result)
-                good &= summary.met
+                good &= summary.met or summary.near_floor
                 times = " ".join(f"{name}={cost:.1f}" for name, cost in summary.costs.items())
                 print(f"{row.name:27} {row.measure:5} ms: {times} | {summary.verdict}",
                       f"({time.monotonic() - began:.0f} s)", flush=True)

@@ -8,6 +8,13 @@ MEASURES = {
     "end": "from a rank's abort to the launcher's exit",
 }
 
+FLOORS = {
+    "free": "wireup's time, less all the CPU time that perf finds in its daemons and that it adds "
+            "to slurmstepd and srun, shared among the cores",
+    "least": "the same round on `tests/bench/least.c`, a server that makes only the system calls "
+             "that a round needs",
+}
+
 LAUNCHERS = {
     "wireup": "srun --mpi=wireup",
     "dropin": "srun --mpi=wireup, drop-in libpmi2",
@@ -41,6 +48,7 @@ class Row(NamedTuple):
     ours: str = "wireup"
     layout: str = "block"  # or cyclic, or uneven
     fanout: int = 0
+    floor: str = ""  # a key of FLOORS
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,19 +63,19 @@ def rounds(name: str, options: str, peers: str) -> Row:
 GROUPS = {
     "race": [
         Row("pmix-start-1x32", "start", "pmix", "pmix", 1.5),
-        Row("pmix-start-16x8", "start", "pmix", "pmix", 3),
-        Row("pmix-start-64x2", "start", "pmix", "pmix", 4),
-        Row("pmix-direct-16x8", "start", "pmix peers=4 mode=direct", "pmix", 3),
+        Row("pmix-start-16x8", "start", "pmix", "pmix", 3, floor="free"),
+        Row("pmix-start-64x2", "start", "pmix", "pmix", 4, floor="free"),
+        Row("pmix-direct-16x8", "start", "pmix peers=4 mode=direct", "pmix", 3, floor="free"),
         Row("pmix-round-16x8", "round", "pmix rounds=11 peers=2", "pmix mpirun", 2),
         Row("pmix-round-64x2", "round", "pmix rounds=11 peers=2", "pmix mpirun", 2),
         Row("pmi1-start-16x8", "start", "pmi1", "pmi2", 1),
-        Row("pmi1-round-16x8", "round", "pmi1 rounds=41 peers=2", "pmi2 hydra", 1.5),
-        Row("pmi1-round-64x2", "round", "pmi1 rounds=41 peers=2", "pmi2 hydra", 2),
-        Row("pmi2-round-16x8", "round", "pmi2 rounds=21 peers=2", "pmi2", 5),
+        Row("pmi1-round-16x8", "round", "pmi1 rounds=41 peers=2", "pmi2 hydra", 1.5, floor="least"),
+        Row("pmi1-round-64x2", "round", "pmi1 rounds=41 peers=2", "pmi2 hydra", 2, floor="least"),
+        Row("pmi2-round-16x8", "round", "pmi2 rounds=21 peers=2", "pmi2", 5, floor="least"),
         Row("dropin-start-16x32", "start", "pmi2", "pmi2", 10, ours="dropin"),
         Row("idle-16x8", "whole", "pmi1 rounds=0", "none", 0.85),
-        Row("openmpi-16x4", "whole", "openmpi", "pmix mpirun", 1.5),
-        Row("mpich-16x1", "whole", "mpich5", "pmi2 hydra", 1),
+        Row("openmpi-16x4", "whole", "openmpi", "pmix mpirun", 1.5, floor="free"),
+        Row("mpich-16x1", "whole", "mpich5", "pmi2 hydra", 1, floor="free"),
         Row("spank-16x8", "whole", "pmi1 rounds=0", "bare", 0.9, ours="none"),
     ],
     "shapes": [
@@ -125,7 +133,7 @@ GROUPS = {
     # With 1 ms on each node's link, a level of the tree costs 2 ms up and 2 ms down.
     "delay": [
         Row(f"delay-fanout{fanout}-depth{depth}-32x1", "round", "pmi1 rounds=21 peers=2",
-            "pmi2 hydra" if fanout == 16 else "", fanout=fanout)
+            "pmi2 hydra" if fanout == 16 else "", fanout=fanout, floor="least" * (depth == 1))
         for fanout, depth in [(31, 1), (16, 2), (3, 3), (2, 5)]
     ],
 }

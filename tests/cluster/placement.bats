@@ -29,8 +29,10 @@ cluster_with_cores() {
     says_nothing
 
     printf '\xef\xbb\xbfRank 1=+n0 slot=0\r\n# swapped\r\nrank 0=n1\tslot=1' >ranks
-    for option in --wireup-rankfile=ranks --wireup-map-by=rankfile:file=ranks; do
-        try srun -w n1 -n2 "$option" sh -c "$where"
+    for option in --wireup-rankfile=ranks --wireup-map-by=rankfile:file=ranks \
+        '--wireup-map-by=rankfile --wireup-rankfile=ranks'; do
+        # shellcheck disable=SC2086
+        try srun -w n1 -n2 $option sh -c "$where"
         prints "0: $second" "1: $first"
     done
 
@@ -68,6 +70,8 @@ cluster_with_cores() {
     # Open MPI's view of its binding, and of its neighbour's, comes from PMIx.
     try srun -w n2 -n2 --wireup-bind-to=core pmix init 0:get=pmix.cpuset,1 finalize
     prints "0: pmix.cpuset=hwloc:$second"
+    try srun -w n2 -n2 --wireup-bind-to=core pmix init 0:get=pmix.locstr,1 finalize
+    [[ $output =~ ^0:\ pmix.locstr=SK[0-9]+:(L[1-3][0-9]+:)*CR1:HT[-0-9]+:NM[-0-9]+$ ]]
 
     echo "$where" >child
     try salloc -Q -w n2 -n3 srun -n1 -c2 --wireup-map-by=core:pe=2 pmix init 'spawn=2,sh child' finalize

@@ -19,6 +19,26 @@ load helpers
     prints "0: pmix.hname=n2" "0: pmix.lrank=1" "0: n2 has 1" "0: n2 has 3"
 }
 
+@test "a start needs neither libpmix nor hwloc in the daemon, and a later request loads them" {
+    libraries() { on n1 alice cat "/proc/$(pids n1 'wireupd node')/maps" | grep -cE 'libpmix|libhwloc'; }
+    try srun -w n1,n2 --exclusive pmix init finalize
+    start job srun -w n1,n2 --exclusive --ntasks-per-node=2 pmix init watch clean-file=/tmp/absent exchange=1,100 \
+        say=started wait=go publish=name%r,v say=published wait=end finalize
+    await job started 4
+    [[ $(libraries) == 0 ]]
+    touch go
+    await job published 4
+    [[ $(libraries) != 0 ]]
+    touch end
+    finish job
+    exits 0
+}
+
+@test "the event that libpmix is loaded for reaches all who had asked for it" {
+    try srun -N1 -n9 pmix init 1-8:watch barrier 0:feign-death 1-8:await-death barrier finalize
+    prints "$(each 1 8 'rank 0 is dead')"
+}
+
 @test "a step's temporary directories exist" {
     start job srun -w n1 pmix init get=pmix.tmpdir,job get=pmix.nsdir,job wait=go finalize
     await job =/ 2
@@ -85,6 +105,15 @@ load helpers
     try srun -w n1 -n2 pmix init finalize
     exits 0
     [[ $before && $(cache) == "$before" ]]
+}
+
+@test "a step that may use other CPUs does not take the last one's topology" {
+    try srun -w n1 pmix init finalize
+    # shellcheck disable=SC2016
+    on n1 alice sh -c 'sed -i "1s/ [^ ]* [^ ]*\$/ 9999 0/; s/<object type=.Machine./& name=\"stale\"/" /tmp/wireup-topology-*.part'
+    on n1 alice sh -c 'grep -q stale /tmp/wireup-topology-*.part'
+    try srun -w n1 pmix init get=pmix.hwlocxml2,job finalize
+    [[ $output == *Machine* && $output != *stale* ]]
 }
 
 @test "a damaged topology cache does no harm" {

@@ -7,7 +7,8 @@ tests_unit_pmi_client_test_LDADD = plugins/pmi/libclient.la $(mapping_test_libs)
 
 tests_unit_pmi_server_test_SOURCES = tests/unit/pmi_server_test.c tests/unit/pmi_host.h \
 	$(mapping_support)
-tests_unit_pmi_server_test_LDADD = plugins/pmi/libserver.la $(mapping_test_libs)
+tests_unit_pmi_server_test_LDADD = plugins/pmi/libserver.la common/libengine.la \
+	$(mapping_test_libs)
 
 tests_unit_store_test_SOURCES = tests/unit/store_test.c $(mapping_support)
 tests_unit_store_test_LDADD = $(mapping_test_libs)

@@ -95,8 +95,9 @@ START_TEST(memory_follows_the_data_and_repeats_take_none)
 
     fill();
     ck_assert_int_eq(fstat(store_fd(store), &status), 0);
-    /* Where shared memory comes in huge pages, the file's ends are rounded up to them. */
-    ck_assert_uint_le(status.st_blocks * 512, bytes * 13 / 10 + 4 * status.st_blksize);
+    /* An entry costs a stamp, padding and its share of the table. Where shared memory comes in huge
+     * pages, the file's ends are rounded up to them. */
+    ck_assert_uint_le(status.st_blocks * 512, bytes + KEYS * 32UL + 4 * status.st_blksize);
 }
 END_TEST
 

@@ -376,6 +376,17 @@ static int watch(char **arg)
     return pipe(deaths) || PMIx_Register_event_handler(codes, 3, NULL, 0, on_event, NULL, NULL) < 0;
 }
 
+/* Tells those who watch on this node, and no later ones, that this rank is dead. */
+static int feign_death(char **arg)
+{
+    (void)arg;
+    take_hints();
+    add_info(PMIX_EVENT_AFFECTED_PROC, &self, PMIX_PROC);
+    add_flag(PMIX_EVENT_DO_NOT_CACHE);
+    return PMIx_Notify_event(PMIX_ERR_PROC_ABORTED, &self, PMIX_RANGE_LOCAL, info, ninfo, NULL,
+                             NULL);
+}
+
 static int await_death(char **arg)
 {
     pmix_rank_t dead;
@@ -415,6 +426,7 @@ const struct verb client_verbs[] = {
     {"group", 2, group},
     {"query", 1, query},
     {"watch", 0, watch},
+    {"feign-death", 0, feign_death},
     {"await-death", 0, await_death},
     {0},
 };

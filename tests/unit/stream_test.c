@@ -1,0 +1,118 @@
+/* A gentle stream hears of input only once, and leaves it in the socket for a while. */
+#include "common/stream.h"
+#include "tests/unit/mapping_support.h"
+
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static struct event_base *loop;
+static struct stream *stream;
+static int pair[2];
+static GString *heard;
+static bool closed;
+
+static size_t take_line(void *arg, char *bytes, size_t length)
+{
+    const char *end = memchr(bytes, '\n', length);
+
+    (void)arg;
+    if (!end)
+        return 0;
+    g_string_append_len(heard, bytes, end + 1 - bytes);
+    return end + 1 - bytes;
+}
+
+static void on_closed(void *arg, int error)
+{
+    (void)arg, (void)error;
+    closed = true;
+}
+
+static void set_up(void)
+{
+    static const struct stream_ops ops = {take_line, on_closed};
+
+    loop = event_base_new();
+    heard = g_string_new(NULL);
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    stream = stream_create(loop, pair[0], STREAM_GENTLE | STREAM_SENDER, &ops, NULL);
+}
+
+static void tear_down(void)
+{
+    stream_destroy(stream);
+    event_base_free(loop);
+    g_string_free(heard, TRUE);
+}
+
+static void say(const char *text)
+{
+    ck_assert_int_eq(send(pair[1], text, strlen(text), MSG_DONTWAIT), strlen(text));
+}
+
+static void hear(void)
+{
+    event_base_loop(loop, EVLOOP_NONBLOCK);
+}
+
+START_TEST(each_request_is_heard_once_and_the_socket_never_fills)
+{
+    g_autoptr(GString) said = g_string_new(NULL);
+    int left, most_left = 0;
+
+    for (int i = 0; i < 5000; i++) {
+        g_autofree char *line = g_strdup_printf("%0*d%s", i % 900, i, i % 3 ? "\n" : " ");
+
+        say(line);
+        g_string_append(said, line);
+        hear();
+        ioctl(pair[0], FIONREAD, &left);
+        most_left = MAX(most_left, left);
+    }
+    ck_assert(g_string_equal(heard, said));
+    ck_assert_int_gt(most_left, 0);
+}
+END_TEST
+
+START_TEST(more_than_one_read_takes_is_heard_whole)
+{
+    g_autofree char *text = g_strnfill(150000, '\n');
+
+    say(text);
+    hear();
+    ck_assert_uint_eq(heard->len, 150000);
+}
+END_TEST
+
+START_TEST(a_close_right_behind_the_last_words_is_heard)
+{
+    say("last\n");
+    close(pair[1]);
+    hear();
+    ck_assert(strcmp(heard->str, "last\n") == 0 && closed);
+}
+END_TEST
+
+START_TEST(what_came_during_a_pause_is_heard_after_it)
+{
+    say("one\n");
+    hear();
+    stream_pause(stream);
+    say("two\n");
+    hear();
+    ck_assert_str_eq(heard->str, "one\n");
+    stream_resume(stream);
+    hear();
+    ck_assert_str_eq(heard->str, "one\ntwo\n");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, each_request_is_heard_once_and_the_socket_never_fills);
+    tcase_add_test(tests, more_than_one_read_takes_is_heard_whole);
+    tcase_add_test(tests, a_close_right_behind_the_last_words_is_heard);
+    tcase_add_test(tests, what_came_during_a_pause_is_heard_after_it);
+}
