@@ -157,7 +157,10 @@ in_job() {
 
 # compile NAME CC-ARGUMENT...: builds a program that is then on the users' PATH.
 compile() {
-    cc -D_GNU_SOURCE -Wall -Wextra -Werror -I"$TOP" -o "$BIN/$1" "${@:2}"
+    local srun
+    srun=$(realpath "$(command -v srun)")
+    # slurmd does not start with a SPANK plugin that was built for another Slurm.
+    cc -D_GNU_SOURCE -Wall -Wextra -Werror -I"$TOP" -I"${srun%/bin/srun}/include" -o "$BIN/$1" "${@:2}"
 }
 
 # Assertions about the last command

@@ -32,7 +32,7 @@ names() {
 @test "the commands on every page succeed" {
     use_mpi openmpi
     export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig LD_RUN_PATH=$PREFIX/lib
-    export PATH=/usr/bin:$PATH # Debian's python3 has mpi4py
+    PATH=$(dirname "$(command -v srun)"):/usr/bin:$PATH # Debian's python3 has mpi4py
     unset SLURM_MPI_TYPE
     for page in "$TOP"/README.md "$TOP"/docs/*.md; do
         page=${page#"$TOP/"}

@@ -51,7 +51,8 @@ open_only() {
 @test "the setting ports" {
     own_cluster --nodes 3 --conf SrunPortRange=60001-60100 --settings ports=40000-40009
     open_only "60001-60100, 40000-40009"
-    for node in n1 n2 n3; do firewall "$node" "tcp dport 60001-60100 drop"; done
+    # Only new connections: the answers to a node's own may come to any port.
+    for node in n1 n2 n3; do firewall "$node" "tcp flags & (syn | ack) == syn tcp dport 60001-60100 drop"; done
     all_paths_work
 }
 

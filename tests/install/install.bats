@@ -106,7 +106,7 @@ left() {
     runs_main_job salloc -Q -N2 "$WIREUP_CLUSTER/home/alice/wireup/bin/wireup" run --ppn 1
 }
 
-@test "rpmbuild makes both packages, and they claim none of Slurm's libraries" {
+@test "from the RPMs, which claim none of Slurm's libraries; erasing leaves nothing" {
     # Debian's rpm does not know the installed packages.
     privately "$TOP/contrib/package" rpm "$TARBALL" --nodeps --define 'slurm_version 1.2.3' \
         --define 'optflags -O0' >log 2>&1 || fail "$(tail -n 20 log)"
@@ -115,4 +115,14 @@ left() {
     output=$(rpm -qp --list --provides wireup-[0-9]*.rpm)
     finds '/wireup/wireupd$' '^libwireup.so.0'
     [[ $output != *$'\nlibpmi'* ]]
+
+    privately rpm --dbpath "$PWD/rpmdb" --install --nodeps wireup-{[0-9],slurm-[0-9]}*.rpm
+    privately rpm --dbpath "$PWD/rpmdb" --verify --nodeps wireup wireup-slurm
+    # Debian's Slurm looks for plugins elsewhere than an RPM's does.
+    privately ln -s "$(rpm --eval '%{_libdir}')/slurm/mpi_wireup.so" "$(dirname /usr/lib/*/slurm-wlm/auth_munge.so)"
+    privately "$TOP/contrib/cluster" up --nodes 2 --plugstack "$(</etc/slurm/plugstack.conf)"
+    runs_main_job srun -N2 --wireup-timeout=60
+    privately rm "$(dirname /usr/lib/*/slurm-wlm/auth_munge.so)/mpi_wireup.so"
+    privately rpm --dbpath "$PWD/rpmdb" --erase --nodeps wireup-slurm wireup
+    [[ -z $(left /usr)$(left /etc) ]]
 }
