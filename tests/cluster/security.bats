@@ -100,8 +100,8 @@ teardown() {
     SLURM_WIREUP_VERBOSE=1 start_ranks pmix
     as root sh -c 'cat /proc/[0-9]*/cmdline' >arguments || true
     ranks_finish
-    # The secret is whatever long token srun sent to the node under a name of wireup's.
-    grep -i '^[a-z_]*wireup' launch | cut -d= -f2- | grep -oE '[[:alnum:]+/]{22,}' >secrets
+    # The secret is whatever long token srun sent to the node under a name of wireup's, but a path.
+    grep -i '^[a-z_]*wireup' launch | cut -d= -f2- | grep -v '^/' | grep -oE '[[:alnum:]+/]{22,}' >secrets
     run grep -rFf secrets env0 env1 arguments "$WIREUP_CLUSTER/log" "$BATS_TEST_TMPDIR/job.err"
     exits 1
     "$TOP/contrib/cluster" down
