@@ -6,6 +6,12 @@
 
 static pmix_data_buffer_t theirs;
 
+/* LeakSanitizer asks for this: PMIx_Init() loses a string. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:pmix_bfrops_base_value_load";
+}
+
 /* With no server, libpmix starts as a job of its own. */
 static void set_up(void)
 {
