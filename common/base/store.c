@@ -1,7 +1,9 @@
 /* The file is a header, then records and hash tables in the order they were made. A record's text
  * never changes, and a slot is set only once its record is complete, so a reader sees a whole entry
  * or none. A table that has been outgrown gives its pages back, and reads as empty from then on: a
- * reader that meets an empty slot checks that its table is still the current one. */
+ * reader that meets an empty slot checks that its table is still the current one.
+ *
+ * Until there is a reader it is no file but private memory, whose pages cost half as much. */
 #include "common/base/store.h"
 
 #include <errno.h>
@@ -40,7 +42,7 @@ struct record {
 };
 
 struct store {
-    int fd;
+    int fd; /* -1 while it is private */
     union {
         char *bytes;
         struct header *header;
@@ -100,11 +102,11 @@ static int resize(int fd, uint64_t size)
     struct rlimit limit;
 
     /* Past the limit, ftruncate() would raise SIGXFSZ. */
-    if (size > FILE_MAX || (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)) {
+    if (size > FILE_MAX || (fd >= 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)) {
         errno = EFBIG;
         return -1;
     }
-    return ftruncate(fd, (off_t)size);
+    return fd < 0 ? 0 : ftruncate(fd, (off_t)size);
 }
 
 /* Pages are several times cheaper by the dozen than by a fault each. */
@@ -143,12 +145,13 @@ static uint64_t allocate(struct store *store, uint64_t length, struct error *err
 static struct store *map_file(int fd, uint64_t size, int protection, struct error *err)
 {
     struct store *store = calloc(1, sizeof *store);
-    void *bytes = store ? mmap(NULL, size, protection, MAP_SHARED, fd, 0) : MAP_FAILED;
+    void *bytes = store ? mmap(NULL, size, protection, fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0) : MAP_FAILED;
 
     if (bytes == MAP_FAILED) {
         errorf(err, "cannot map the key-value store: %s", strerror(errno));
         free(store);
-        close(fd);
+ if (fd >= 0)
+ close(fd);
         return NULL;
     }
     store->fd = fd;
@@ -159,17 +162,8 @@ static struct store *map_file(int fd, uint64_t size, int protection, struct erro
 
 struct store *store_create(struct error *err)
 {
-    int fd = memfd_create("wireup-store", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    struct store *store;
+    struct store *store = map_file(-1, FIRST_SIZE, PROT_READ | PROT_WRITE, err);
 
-    if (fd < 0 || resize(fd, FIRST_SIZE) < 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) < 0) {
-        errorf(err, "cannot create the key-value store: %s", strerror(errno));
-        if (fd >= 0)
-            close(fd);
-        return NULL;
-    }
-    store = map_file(fd, FIRST_SIZE, PROT_READ | PROT_WRITE, err);
     if (!store)
         return NULL;
     store->used = sizeof(struct header);
@@ -198,13 +192,35 @@ void store_destroy(struct store *store)
     if (!store)
         return;
     munmap(store->bytes, store->mapped);
-    close(store->fd);
-    free(store);
+    if (store->fd >= 0)
+ close(store->fd);
+ free(store);
 }
 
-int store_fd(const struct store *store)
+int store_share(struct store *store)
 {
-    return store->fd;
+    if (store->fd >= 0)
+        return store->fd;
+    int fd = memfd_create("wireup-store", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return -1;
+    bool sized = resize(fd, store->mapped) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
+    void *bytes = sized ? mmap(NULL, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (bytes == MAP_FAILED) {
+        close(fd);
+        return -1;
+    }
+    memcpy(bytes, store->bytes, store->used);
+    munmap(store->bytes, store->mapped);
+    store->bytes = bytes;
+    return store->fd = fd;
+}
+
+void store_expect(const struct store *store, const char *key)
+{
+    uint64_t table = store->header->table;
+
+    __builtin_prefetch((const void *)&slots(store, table)[hash(key) & (slot_count(table) - 1)], 1);
 }
 
 /* Returns the content of the slot that has `key`, else 0. *index is that slot, or the empty one
@@ -269,7 +285,7 @@ static void release_table(const struct store *store, uint64_t table)
     uint64_t end = (offset + slot_count(table) * UNIT) / page * page;
 
     if (end > first)
-        madvise(store->bytes + first, end - first, MADV_REMOVE);
+        madvise(store->bytes + first, end - first, store->fd < 0 ? MADV_DONTNEED : MADV_REMOVE);
 }
 
 static int grow_table(struct store *store, struct error *err)

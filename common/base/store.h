@@ -21,8 +21,11 @@ struct store *store_create(struct error *err);
 /* Opens a store for reading. It takes over `fd`, also if it fails. */
 struct store *store_open(int fd, struct error *err);
 void store_destroy(struct store *store);
-int store_fd(const struct store *store);
+/* Returns the descriptor for readers, which the store keeps, or -1. */
+int store_share(struct store *store);
 
+/* Tells the writer's processor that the key is soon to be used. */
+void store_expect(const struct store *store, const char *key);
 /* Adds or replaces an entry. The space of a replaced value is not used again. */
 int store_put(struct store *store, const struct store_entry *entry, struct error *err);
 bool store_get(struct store *store, const char *key, struct store_entry *entry);

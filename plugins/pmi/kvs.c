@@ -46,9 +46,9 @@ void kvs_destroy(struct kvs *kvs)
     g_free(kvs);
 }
 
-int kvs_fd(const struct kvs *kvs)
+int kvs_share(struct kvs *kvs)
 {
-    return store_fd(kvs->store);
+    return store_share(kvs->store);
 }
 
 int kvs_put(struct kvs *kvs, const char *key, const char *value, struct error *err)
@@ -115,6 +115,9 @@ static int merge_records(struct kvs *kvs, struct records *records, struct error 
 {
     struct store_entry entry, old;
 
+    /* The table is cold after a fence, and its misses overlap if they are all begun first. */
+    for (struct records ahead = *records; record_next(&ahead, &old.stamp, &old.key, &old.value);)
+        store_expect(kvs->store, old.key);
     while (record_next(records, &entry.stamp, &entry.key, &entry.value)) {
         kvs->clock = MAX(kvs->clock, entry.stamp);
         if (*entry.key && (!store_get(kvs->store, entry.key, &old) || supersedes(&entry, &old)) &&

@@ -17,8 +17,8 @@ struct kvs;
 /* `preput` is key, value, ..., NULL, and the same on every node. It may be NULL. */
 struct kvs *kvs_create(char *const *preput, struct error *err);
 void kvs_destroy(struct kvs *kvs);
-/* The descriptor for store_open(). */
-int kvs_fd(const struct kvs *kvs);
+/* The descriptor for store_open(), or -1. */
+int kvs_share(struct kvs *kvs);
 
 int kvs_put(struct kvs *kvs, const char *key, const char *value, struct error *err);
 /* The value, which lasts until the next change, or NULL. */

@@ -85,7 +85,7 @@ static void on_share(struct pmi_request *request, const struct wire_message *mes
 {
     (void)message;
     wire_add(introduce(request), "jobid", request->engine->step->name);
-    pmi_send(request, kvs_fd(request->engine->kvs));
+    pmi_send(request, kvs_share(request->engine->kvs));
 }
 
 static void on_maxes(struct pmi_request *request, const struct wire_message *message)

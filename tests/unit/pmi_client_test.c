@@ -155,7 +155,7 @@ START_TEST(under_wireup_a_get_sends_nothing)
     attached->cmsg_len = CMSG_LEN(sizeof(int));
     attached->cmsg_level = SOL_SOCKET;
     attached->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(attached), &(int){store_fd(store)}, sizeof(int));
+    memcpy(CMSG_DATA(attached), &(int){store_share(store)}, sizeof(int));
     reply("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 wireup=1\n");
     ck_assert_int_eq(sendmsg(ends[1], &header, 0), strlen(body));
     open_client(1);

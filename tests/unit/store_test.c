@@ -70,7 +70,7 @@ static void *read_while_it_grows(void *reader)
 
 START_TEST(a_reader_finds_every_key_while_the_store_grows)
 {
-    struct store *reader = store_open(dup(store_fd(store)), NULL);
+    struct store *reader = store_open(dup(store_share(store)), NULL);
     GThread *thread = g_thread_new("reader", read_while_it_grows, reader);
     struct store_entry entry;
     int count = 0;
@@ -88,13 +88,24 @@ START_TEST(a_reader_finds_every_key_while_the_store_grows)
 }
 END_TEST
 
+START_TEST(a_late_reader_finds_what_was_stored_in_private)
+{
+    fill();
+    struct store *reader = store_open(dup(store_share(store)), NULL);
+    for (int i = 0; i < KEYS; i += 97)
+        ck_assert(has_entry(reader, i) && has_entry(store, i));
+    store_destroy(reader);
+}
+END_TEST
+
 START_TEST(memory_follows_the_data_and_repeats_take_none)
 {
-    size_t bytes = fill();
     struct stat status;
 
-    fill();
-    ck_assert_int_eq(fstat(store_fd(store), &status), 0);
+ ck_assert_int_ge(store_share(store), 0);
+ size_t bytes = fill();
+ fill();
+    ck_assert_int_eq(fstat(store_share(store), &status), 0);
     /* An entry costs a stamp, padding and its share of the table. Where shared memory comes in huge
      * pages, the file's ends are rounded up to them. */
     ck_assert_uint_le(status.st_blocks * 512, bytes + KEYS * 32UL + 4 * status.st_blksize);
@@ -110,7 +121,8 @@ START_TEST(a_file_size_limit_is_an_error_that_loses_nothing)
     int status;
 
     ck_assert_int_eq(store_put(store, &(struct store_entry){"k", "v", 0}, NULL), 0);
-    getrlimit(RLIMIT_FSIZE, &old);
+    ck_assert_int_ge(store_share(store), 0);
+ getrlimit(RLIMIT_FSIZE, &old);
     limit = (struct rlimit){1 << 20, old.rlim_max};
     setrlimit(RLIMIT_FSIZE, &limit);
     status = store_put(store, &(struct store_entry){"k", big, 0}, &err);
@@ -127,6 +139,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_set_timeout(tests, 120);
     tcase_add_test(tests, a_reader_finds_every_key_while_the_store_grows);
-    tcase_add_test(tests, memory_follows_the_data_and_repeats_take_none);
+    tcase_add_test(tests, a_late_reader_finds_what_was_stored_in_private);
+ tcase_add_test(tests, memory_follows_the_data_and_repeats_take_none);
     tcase_add_test(tests, a_file_size_limit_is_an_error_that_loses_nothing);
 }
