@@ -19,6 +19,15 @@ load helpers
     prints "0: pmix.hname=n2" "0: pmix.lrank=1" "0: n2 has 1" "0: n2 has 3"
 }
 
+@test "a rank can read what another is, on its own node and elsewhere" {
+    for other in 1 3; do
+        try srun -w n1,n2 -n5 --exclusive -m block pmix init \
+            0:get=pmix.{lrank,nrank,appnum,nodeid,hname,grank,apprank,pset.nm},$other finalize
+        prints "0: pmix."{{l,n}rank=$((other % 3)),appnum=0,nodeid=$((other / 3)),hname=n$((other / 3 + 1))} \
+            "0: pmix."{{g,app}rank=$other,pset.nm=wireup://app/0}
+    done
+}
+
 @test "a start needs neither libpmix nor hwloc in the daemon, and a later request loads them" {
     libraries() { on n1 alice cat "/proc/$(pids n1 'wireupd node')/maps" | grep -cE 'libpmix|libhwloc'; }
     try srun -w n1,n2 --exclusive pmix init finalize

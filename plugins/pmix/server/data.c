@@ -14,6 +14,8 @@ struct record {
 static GBytes **fenced;    /* by rank */
 static GHashTable *latest; /* rank -> GBytes that came some other way since */
 
+static uint64_t edition;
+
 static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length)
 {
     char *whole = g_malloc(kept + length);
@@ -76,6 +78,7 @@ static void replace(struct committed *committed, uint64_t connection, const pmix
     if (committed->connection != connection)
         committed->inherited = front ? g_bytes_get_size(front) : 0;
     committed->connection = connection;
+ edition++;
     committed->data = splice(front ? front : old, committed->inherited, all->bytes, all->size);
     committed->outdated |= committed->copied && !g_bytes_equal(old, committed->data);
     if (committed->carried > g_bytes_get_size(committed->data) ||
@@ -145,10 +148,12 @@ void data_fetched(uint32_t rank, GBytes *data)
     if (!latest)
         latest = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
     g_hash_table_insert(latest, GUINT_TO_POINTER(rank), g_bytes_ref(data));
+ edition++;
 }
 
 static void forget(uint32_t rank)
 {
+ edition++;
     if (latest)
         g_hash_table_remove(latest, GUINT_TO_POINTER(rank));
     if (fenced)
@@ -197,6 +202,11 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
     if (fence->collects)
         get_forget_habits();
     return g_byte_array_free_to_bytes(opaque);
+}
+
+uint64_t data_edition(void)
+{
+    return edition;
 }
 
 GBytes *data_of(uint32_t rank)

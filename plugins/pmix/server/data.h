@@ -21,6 +21,7 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence);
 
 /* What the node has of a rank's data, for a reader on this node; NULL if nothing. */
 GBytes *data_of(uint32_t rank);
+uint64_t data_edition(void); /* changes whenever one of those does */
 void data_fetched(uint32_t rank, GBytes *data);
 
 /* A false match needs an array of strings that holds the key, and only ends a wait early. */

@@ -1,6 +1,5 @@
-/* Every client unpacks all that is said of its job, so what is said of other nodes is kept small:
- * their names and ranks only up to a size, and the rest about a remote rank only if somebody asks.
- */
+/* Every client unpacks all that it is told at first, so that is kept small. Of the other ranks it
+ * learns where they are, of other nodes only up to a size, and the rest when it asks. */
 #include "plugins/pmix/server/server.h"
 
 #include <string.h>
@@ -166,6 +165,14 @@ static void add_node(struct list *list, const struct step *step, uint32_t node)
     add_array(list, PMIX_NODE_INFO_ARRAY, &inner);
 }
 
+/* What MPIs read of their neighbours without asking the server. */
+static void add_place(struct list *list, const struct map *map, uint32_t rank)
+{
+    add_small(list, PMIX_LOCAL_RANK, map_local_rank(map, rank));
+    add_small(list, PMIX_NODE_RANK, map_local_rank(map, rank));
+    add_string(list, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
+}
+
 static void add_identity(struct list *list, const struct step *step, uint32_t rank)
 {
     const struct map *map = step->map;
@@ -175,11 +182,8 @@ static void add_identity(struct list *list, const struct step *step, uint32_t ra
     add_number(list, PMIX_APPNUM, map_app_of(map, rank));
     add_string(list, PMIX_PSET_NAME, pset);
     add_rank(list, PMIX_APP_RANK, map_app_rank(map, rank));
-    add_small(list, PMIX_LOCAL_RANK, map_local_rank(map, rank));
-    add_small(list, PMIX_NODE_RANK, map_local_rank(map, rank));
     add_number(list, PMIX_NODEID, map_node_of(map, rank));
-    add_string(list, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
-    if (step->parent.job) {
+ if (step->parent.job) {
         pack_string(add(list, PMIX_PARENT_ID, PMIX_PROC), step->parent.job);
         pack_unsigned(list->bytes, step->parent.rank);
         add_flag(list, PMIX_SPAWNED);
@@ -263,7 +267,9 @@ static void add_local_ranks(struct list *list, const struct step *step)
     for (const struct task *task = step->tasks; task < step->tasks + step->task_count; task++) {
         struct list inner = begin_rank(list, task->rank);
 
-        add_identity(&inner, step, task->rank);
+        add_place(&inner, step->map, task->rank);
+ if (list->form == FORM_INFOS)
+ add_identity(&inner, step, task->rank);
         add_binding(&inner, task->cpus, packages);
         end_rank(list, &inner);
     }
@@ -311,11 +317,21 @@ GBytes *describe_step(enum description_form form)
     return finish(&list);
 }
 
+GBytes *describe_self(uint32_t rank)
+{
+    struct list list = list_create(FORM_PAIRS), inner = begin_rank(&list, rank);
+
+    add_identity(&inner, server->step, rank);
+    end_rank(&list, &inner);
+    return finish(&list);
+}
+
 GBytes *describe_rank(uint32_t rank)
 {
     struct list list = list_create(FORM_PAIRS);
 
-    add_identity(&list, server->step, rank);
+    add_place(&list, server->step->map, rank);
+ add_identity(&list, server->step, rank);
     return finish(&list);
 }
 

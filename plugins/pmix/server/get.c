@@ -16,6 +16,13 @@ enum {
     MOST_UNASKED = 8 * 1024
 };
 
+struct block {
+    uint32_t first;
+    uint64_t edition;
+    GBytes *records;
+    size_t offsets[BLOCK + 1]; /* of each rank's record, which may be empty */
+};
+
 struct asker {
     struct line *line;
     uint64_t connection;
@@ -62,45 +69,72 @@ static GByteArray *begin_reply(enum status status)
     return reply;
 }
 
-static void send_reply(struct line *line, uint32_t tag, GByteArray *reply)
+/* Returns the block, with its records as the node now has them. */
+static const struct block *pack_block(uint32_t first)
 {
-    g_autoptr(GBytes) body = g_byte_array_free_to_bytes(reply);
+    static struct block latest;
 
-    line_reply(line, tag, body);
+    if (latest.records && latest.first == first && latest.edition == data_edition())
+        return &latest;
+    GByteArray *records = g_byte_array_new();
+    for (uint32_t i = 0; i < BLOCK; i++) {
+        GBytes *data = first + i < server->step->size ? data_of(first + i) : NULL;
+
+        if (data && g_bytes_get_size(data) && g_bytes_get_size(data) <= MOST_UNASKED)
+            add_record(records, first + i, data);
+        latest.offsets[i + 1] = records->len;
+    }
+    g_bytes_unref(latest.records);
+    latest.records = g_byte_array_free_to_bytes(records);
+    latest.first = first;
+    latest.edition = data_edition();
+    return &latest;
 }
 
 /* Only after a fence has brought data: before that, peers may still be writing theirs. */
-static void add_block(GByteArray *reply, struct line *line, uint32_t rank)
+static bool earns_block(struct line *line, uint32_t rank)
 {
     void *block = GUINT_TO_POINTER(rank / BLOCK);
     unsigned gets = GPOINTER_TO_UINT(g_hash_table_lookup(line->gets, block)) + 1;
-    uint32_t first = rank - rank % BLOCK, own = server->step->tasks[line->local].rank;
 
     if (!dense || gets > ENOUGH_GETS)
-        return;
+        return false;
     gets = g_hash_table_contains(dense, block) ? ENOUGH_GETS : gets;
     g_hash_table_insert(line->gets, block, GUINT_TO_POINTER(gets));
-    if (gets < ENOUGH_GETS)
-        return;
-    g_hash_table_add(dense, block);
-    for (uint32_t other = first; other < MIN(first + BLOCK, server->step->size); other++) {
-        GBytes *data = other == rank || other == own ? NULL : data_of(other);
+    if (gets == ENOUGH_GETS)
+        g_hash_table_add(dense, block);
+    return gets == ENOUGH_GETS;
+}
 
-        if (data && g_bytes_get_size(data) && g_bytes_get_size(data) <= MOST_UNASKED)
-            add_record(reply, other, data);
-    }
+/* The asker's own record is left out, since it would undo what the asker has put since. */
+static void slice_block(GBytes *slices[2], uint32_t rank, uint32_t own)
+{
+    const struct block *block = pack_block(rank - rank % BLOCK);
+    size_t length = block->offsets[BLOCK];
+    bool within = own / BLOCK == rank / BLOCK;
+    size_t gap = within ? block->offsets[own % BLOCK] : length;
+    size_t rest = within ? block->offsets[own % BLOCK + 1] : length;
+
+    slices[0] = g_bytes_new_from_bytes(block->records, 0, gap);
+    slices[1] = g_bytes_new_from_bytes(block->records, rest, length - rest);
 }
 
 static void reply(const struct asker *asker, enum status status, uint32_t rank, GBytes *data)
 {
-    if (!asker->line->client || asker->line->connection != asker->connection)
+    struct line *line = asker->line;
+
+    if (!line->client || line->connection != asker->connection)
         return;
-    GByteArray *records = begin_reply(status);
-    if (status == STATUS_OK) {
-        add_record(records, rank, data);
-        add_block(records, asker->line, rank);
-    }
-    send_reply(asker->line, asker->tag, records);
+    GByteArray *answer = begin_reply(status);
+    bool more = status == STATUS_OK && earns_block(line, rank);
+    if (status == STATUS_OK)
+        add_record(answer, rank, data);
+    GBytes *parts[3] = {g_byte_array_free_to_bytes(answer)};
+    if (more)
+        slice_block(parts + 1, rank, server->step->tasks[line->local].rank);
+    line_reply(line, asker->tag, parts, more ? 3 : 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_bytes_unref(parts[i]);
 }
 
 static void on_outcome(void *arg, const struct outcome *outcome)
@@ -199,8 +233,7 @@ bool get_refresh(struct line *line, uint32_t tag, const struct get *get)
 
     if (!data)
         return false;
-    send_reply(line, tag,
-               g_byte_array_append(begin_reply(STATUS_OK), g_bytes_get_data(data, NULL),
-                                   g_bytes_get_size(data)));
+    g_autoptr(GBytes) status = g_byte_array_free_to_bytes(begin_reply(STATUS_OK));
+    line_reply(line, tag, (GBytes *[]){status, data}, 2);
     return true;
 }

@@ -28,16 +28,15 @@ static void complain(uint32_t local, const char *what)
     server->host->fail(server->host, text);
 }
 
-static void queue_frame(struct stream *stream, uint32_t tag, size_t length)
+static void write_frame(struct stream *stream, uint32_t tag, GBytes *const *parts, size_t count)
 {
-    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)},
-                 sizeof(struct frame));
-}
+    size_t length = 0;
 
-static void write_frame(struct stream *stream, uint32_t tag, GBytes *body)
-{
-    queue_frame(stream, tag, g_bytes_get_size(body));
-    stream_queue_bytes(stream, body);
+    for (size_t i = 0; i < count; i++)
+        length += g_bytes_get_size(parts[i]);
+    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)}, sizeof(struct frame));
+    for (size_t i = 0; i < count; i++)
+        stream_queue_bytes(stream, parts[i]);
     stream_flush(stream);
 }
 
@@ -68,25 +67,25 @@ static bool open_library(struct line *line)
 void line_inject(struct line *line, GBytes *body)
 {
     if (open_library(line))
-        write_frame(line->library, OWN_TAG, body);
+        write_frame(line->library, OWN_TAG, &body, 1);
 }
 
-void line_reply(struct line *line, uint32_t tag, GBytes *body)
+void line_reply(struct line *line, uint32_t tag, GBytes *const *parts, size_t count)
 {
-    write_frame(line->client, tag, body);
+ write_frame(line->client, tag, parts, count);
 }
 
 void line_reply_status(struct line *line, uint32_t tag, enum status status)
 {
     const uint32_t old_form[] = {htonl(1), htonl(status_to_pmix(status))};
-    g_autoptr(GByteArray) body = g_byte_array_new();
+    GByteArray *body = g_byte_array_new();
 
-    if (line->old)
+ if (line->old)
         g_byte_array_append(body, (const guint8 *)old_form, sizeof old_form);
     else
         pack_signed(pack_one(body), status_to_pmix(status));
-    queue_frame(line->client, tag, body->len);
-    stream_write(line->client, body->data, body->len);
+    g_autoptr(GBytes) whole = g_byte_array_free_to_bytes(body);
+ line_reply(line, tag, &whole, 1);
 }
 
 static void count_commit(const struct line *line)
@@ -141,7 +140,7 @@ static size_t on_library_input(void *arg, char *bytes, size_t length)
         changed = note_answer(line, pending, body, frame.length);
     g_hash_table_remove(line->requests, GUINT_TO_POINTER(frame.tag));
     if (line->client && changed)
-        write_frame(line->client, frame.tag, changed);
+        write_frame(line->client, frame.tag, &changed, 1);
     else if (line->client)
         stream_write(line->client, bytes, total);
     return total;
@@ -217,11 +216,20 @@ static bool note_request(struct line *line, const struct frame *frame, char *bod
     return open_library(line);
 }
 
+static void send_job_data(struct line *line, uint32_t tag)
+{
+    static GBytes *common;
+    g_autoptr(GBytes) own = describe_self(server->step->tasks[line->local].rank);
+
+    if (!common)
+        common = describe_step(FORM_PAIRS);
+    line_reply(line, tag, (GBytes *[]){common, own}, 2);
+}
+
 /* Returns false for a request that is libpmix's to answer. */
 static bool answer_here(struct line *line, const struct frame *frame, char *body,
                         enum command command)
 {
-    static GBytes *job_data;
     struct reader in = fields_of(frame, body);
     struct get get;
 
@@ -229,9 +237,7 @@ static bool answer_here(struct line *line, const struct frame *frame, char *body
         return false;
     switch (command) {
     case COMMAND_JOB_DATA:
-        if (!job_data)
-            job_data = describe_step(FORM_PAIRS);
-        line_reply(line, frame->tag, job_data);
+        send_job_data(line, frame->tag);
         return true;
     case COMMAND_COMMIT:
         if (!data_commit(line->local, line->connection, in))
@@ -284,7 +290,7 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
         return total;
     g_autoptr(GBytes) changed = library->translate_request(line, command, body, frame.length);
     if (changed)
-        write_frame(line->library, frame.tag, changed);
+        write_frame(line->library, frame.tag, &changed, 1);
     else
         stream_write(line->library, bytes, total);
     return total;

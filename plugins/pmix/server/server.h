@@ -90,6 +90,7 @@ enum description_form {
     FORM_INFOS
 };
 GBytes *describe_step(enum description_form form);
+GBytes *describe_self(uint32_t rank); /* pairs that follow those */
 GBytes *describe_rank(uint32_t rank);                               /* as pairs */
 GBytes *describe_other_job(const char *job, const struct map *map); /* as infos */
 char *describe_pset(uint32_t app);
