@@ -124,7 +124,7 @@ struct host {
 
     /* One rank has started to wait in a collective. The host uses it to find who is late. */
     void (*enter)(struct host *, uint32_t local, const struct collective *);
-    /* It has stopped waiting, though perhaps no collect() was made. The end of one implies this. */
+    /* It has its answer, whether or not a collect() was made. */
     void (*leave)(struct host *, uint32_t local, const struct collective *, bool timed_out);
     /* Every living local member has entered: contribute `data`, which may be NULL, and wait for the
      * rest.

@@ -60,6 +60,7 @@ static void close_round(struct round *round, const char *reason)
 
         if (!request)
             continue;
+        round->engine->host->leave(round->engine->host, i, &round->collective, false);
         if (reason)
             pmi_fail(request, reason);
         else if (round->collective.kind == COLLECTIVE_PMI_FENCE)
@@ -199,8 +200,10 @@ static void collect(struct round *round)
     /* The host's arguments must outlive an outcome that comes before collect() returns. */
     struct collective collective = round->collective;
     g_autofree char *tag = g_strdup(round->tag);
-    g_autofree struct member *members = g_steal_pointer(&round->members);
+    g_autofree struct member *members = g_new(struct member, collective.member_count);
 
+    for (size_t i = 0; i < collective.member_count; i++)
+        members[i] = round->members[i];
     collective.tag = tag;
     collective.members = members;
     collective.take_part = ring ? NULL : take_part;

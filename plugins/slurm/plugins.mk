@@ -22,7 +22,6 @@ plugins/slurm/wireup.conf: Makefile
 		'# Site settings follow the path, as NAME=VALUE: see spank_wireup(8).' \
 		'optional $(slurmplugindir)/spank_wireup.so' >$@
 CLEANFILES += plugins/slurm/wireup.conf
-EXTRA_DIST += plugins/slurm/.clang-tidy
 
 # All that a new Slurm needs. A package manager keeps the headers' old times, so make cannot tell
 # that they have changed.

@@ -48,7 +48,7 @@ static int take_option(int id, const char *value, int remote)
         return 0;
     char *copy = value && (*value || setting_needs_value(id)) ? strdup(value) : NULL;
     if (settings_set(&options, id, copy, &err) == 0)
-        return 0;
+        return 0; // NOLINT(clang-analyzer-unix.Malloc): the settings keep it
     slurm_error("wireup: %s", err.text);
     free(copy);
     return -1;

@@ -45,7 +45,7 @@ static void on_answer(void *arg, const struct fence_answer *answer)
     if (entry->rounds)
         ++*entry->rounds;
     if (entry->done) {
-        waits_release(entry->node, entry->key);
+        waits_conclude(entry->node, entry->key);
         entry->done(entry->arg, &(struct outcome){answer->status, data, answer->context});
     }
     timer_free(entry->deadline);

@@ -128,8 +128,8 @@ struct waits *waits_create(struct node *node);
 void waits_enter(struct host *host, uint32_t local, const struct collective *collective);
 void waits_leave(struct host *host, uint32_t local, const struct collective *collective,
                  bool timed_out);
-void waits_release(struct node *node, GBytes *key);
-void waits_expire(struct node *node, GBytes *key); /* the caller's time-out has passed */
+void waits_conclude(struct node *node, GBytes *key); /* a round is over; another may be open */
+void waits_expire(struct node *node, GBytes *key);   /* the caller's time-out has passed */
 void waits_forget(struct node *node, uint32_t local);
 bool waits_has(const struct node *node, GBytes *key, uint32_t local); /* NULL: in any */
 

@@ -184,18 +184,13 @@ void waits_leave(struct host *host, uint32_t local, const struct collective *col
         g_hash_table_remove(node->waits->open, key);
 }
 
-void waits_release(struct node *node, GBytes *key)
+void waits_conclude(struct node *node, GBytes *key)
 {
     struct wait *wait = g_hash_table_lookup(node->waits->open, key);
 
     node->waits->finished_any = true;
-    if (!wait)
-        return;
-    for (uint32_t i = 0; i < node->step.task_count; i++)
-        step_out(wait, i);
-    wait->ticks = 0;
-    if (!wait->waiting)
-        g_hash_table_remove(node->waits->open, key);
+    if (wait)
+        wait->ticks = 0;
 }
 
 static gboolean forget_in(void *key, void *value, void *local)

@@ -67,7 +67,20 @@ nodes_for() {
 }
 
 @test "a client of another libpmix is served" {
-    [[ $(mpis ompi5) ]] || skip "Open MPI 5 is not in $MPI_ROOT"
-    try srun -N2 -n4 ompi5-pmix init exchange=2,600 finalize
-    prints "0: exchanged among 4"
+    [[ $(mpis ompi5 pmix6) ]] || skip "neither Open MPI 5 nor libpmix 6 is in $MPI_ROOT"
+    for library in $(mpis ompi5 pmix6); do
+        try srun -w n1,n2 --ntasks-per-node=4 "$library-pmix" init exchange=2,600 \
+            0:get=pmix.{hname,lrank,apprank},5 0:get=pmix.apprank,1 0:peers=n2 0:universe barrier \
+            1:watch barrier 0:feign-death 1:await-death clean-file=/tmp/absent barrier finalize
+        prints "0: exchanged among 8" "0: pmix."{hname=n2,lrank=1,apprank={5,1}} "0: n2 has "{4..7} \
+            "$(grep -E '^0: universe=[0-9]+$' <<<"$output")" "1: rank 0 is dead"
+    done
+}
+
+@test "an Open MPI with a PMIx 3 client is served" {
+    [[ $(mpis ompi4) ]] || skip "conda-forge's Open MPI 4 is not in $MPI_ROOT"
+    use_mpi ompi4
+    try srun -N2 -n5 --exclusive -m cyclic ompi4 init world node finalize
+    prints "0: world of 5" "0: node of 3" "1: node of 2"
+    says_nothing
 }

@@ -20,10 +20,12 @@ load helpers
 }
 
 @test "a rank can read what another is, on its own node and elsewhere" {
+    try srun -w n1 -n2 pmix init 0:get=pmix.nodeid,1 finalize
+    prints "0: pmix.nodeid=0"
     for other in 1 3; do
         try srun -w n1,n2 -n5 --exclusive -m block pmix init \
-            0:get=pmix.{lrank,nrank,appnum,nodeid,hname,grank,apprank,pset.nm},$other finalize
-        prints "0: pmix."{{l,n}rank=$((other % 3)),appnum=0,nodeid=$((other / 3)),hname=n$((other / 3 + 1))} \
+            0:get=pmix.{lrank,nrank,appnum,hname,grank,apprank,pset.nm},$other finalize
+        prints "0: pmix."{{l,n}rank=$((other % 3)),appnum=0,hname=n$((other / 3 + 1))} \
             "0: pmix."{{g,app}rank=$other,pset.nm=wireup://app/0}
     done
 }

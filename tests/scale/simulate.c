@@ -35,6 +35,7 @@ static struct {
 
 struct daemon {
     struct node node;
+    struct collective collective;
     uint64_t got; /* of the present result */
 };
 
@@ -206,6 +207,7 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     struct daemon *daemon = arg;
 
     take_part(daemon, outcome->data);
+    waits_leave(&daemon->node.served->host, 0, &daemon->collective, false);
     if (outcome->status == STATUS_OK && daemon->got == phase.payload)
         note_done();
     daemon->got = 0;
@@ -218,6 +220,7 @@ static void collect(struct node *node, const struct member *members, size_t coun
     size_t share = phase.payload / options.nodes;
     g_autoptr(GBytes) data = g_bytes_new_take(g_malloc0(share), share);
 
+    ((struct daemon *)node)->collective = collective;
     waits_enter(&node->served->host, 0, &collective);
     collect_begin(&node->served->host, &collective, data, on_outcome, node);
 }

@@ -104,6 +104,13 @@ static inline void fake_enter(struct host *host, uint32_t local,
     FAKE_LOG(host, "enter %u %s\n", host->step->tasks[local].rank, key);
 }
 
+static inline void fake_leave(struct host *host, uint32_t local,
+                              const struct collective *collective, bool timed_out)
+{
+    g_free(fake_key(collective));
+    g_assert(local < host->step->task_count && !timed_out);
+}
+
 static inline void fake_contribution_free(struct fake_contribution *contribution)
 {
     g_free(contribution->key);
@@ -276,6 +283,7 @@ static inline struct fake_job *fake_job_create(uint32_t nodes, struct step model
                                    .finish = fake_finish,
                                    .abort = fake_abort,
                                    .enter = fake_enter,
+                                   .leave = fake_leave,
                                    .collect = fake_collect,
                                    .fetch = fake_fetch,
                                    .publish = fake_publish,

@@ -38,11 +38,22 @@ static void answer_fence(const struct operation *operation, const struct outcome
                        upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref, opaque);
 }
 
+/* An old client's request cannot be read, so it counts as waiting only while libpmix's upcall does.
+ */
+static bool waits_unseen(const struct operation *operation, uint32_t local)
+{
+    return server->has_old_clients &&
+           collective_includes(&operation->collective, server->step->tasks[local].rank);
+}
+
 static void on_outcome(void *arg, const struct outcome *outcome)
 {
     g_autofree struct operation *operation = arg;
     g_autofree struct upcall *upcall = operation->upcall;
 
+    for (uint32_t i = 0; i < server->step->task_count; i++)
+        if (waits_unseen(operation, i))
+            server->host->leave(server->host, i, &operation->collective, false);
     if (operation->collective.kind == COLLECTIVE_PMIX_FENCE)
         answer_fence(operation, outcome);
     else if (operation->collective.kind >= COLLECTIVE_GROUP_CONSTRUCT)
@@ -76,8 +87,8 @@ static void on_job_known(void *arg, enum status status)
     (void)status;
     if (--operation->unknown_jobs)
         return;
-    for (uint32_t i = 0; server->has_old_clients && i < server->step->task_count; i++)
-        if (collective_includes(&operation->collective, server->step->tasks[i].rank))
+    for (uint32_t i = 0; i < server->step->task_count; i++)
+        if (waits_unseen(operation, i))
             host->enter(host, i, &operation->collective);
     g_autoptr(GBytes) data = contribution(operation);
     host->collect(host, &operation->collective, data, on_outcome, operation);

@@ -8,7 +8,7 @@
 
 #include "plugins/pmix/server/server.h"
 
-/* Takes the body of a commit, after the command,  `connection` identifies the
+/* Takes the body of a commit, after the command. `connection` identifies the
  * client, whose earlier commits this one repeats. Returns false if it is malformed. */
 bool data_commit(uint32_t local, uint64_t connection, struct reader in);
 

@@ -34,7 +34,8 @@ static void write_frame(struct stream *stream, uint32_t tag, GBytes *const *part
 
     for (size_t i = 0; i < count; i++)
         length += g_bytes_get_size(parts[i]);
-    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)}, sizeof(struct frame));
+    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)},
+                 sizeof(struct frame));
     for (size_t i = 0; i < count; i++)
         stream_queue_bytes(stream, parts[i]);
     stream_flush(stream);
@@ -72,7 +73,7 @@ void line_inject(struct line *line, GBytes *body)
 
 void line_reply(struct line *line, uint32_t tag, GBytes *const *parts, size_t count)
 {
- write_frame(line->client, tag, parts, count);
+    write_frame(line->client, tag, parts, count);
 }
 
 void line_reply_status(struct line *line, uint32_t tag, enum status status)
@@ -80,12 +81,12 @@ void line_reply_status(struct line *line, uint32_t tag, enum status status)
     const uint32_t old_form[] = {htonl(1), htonl(status_to_pmix(status))};
     GByteArray *body = g_byte_array_new();
 
- if (line->old)
+    if (line->old)
         g_byte_array_append(body, (const guint8 *)old_form, sizeof old_form);
     else
         pack_signed(pack_one(body), status_to_pmix(status));
     g_autoptr(GBytes) whole = g_byte_array_free_to_bytes(body);
- line_reply(line, tag, &whole, 1);
+    line_reply(line, tag, &whole, 1);
 }
 
 static void count_commit(const struct line *line)
@@ -115,7 +116,7 @@ static GBytes *note_answer(struct line *line, const struct pending *pending, cha
     server->clients[line->local].requests--;
     if (pending->command == COMMAND_COMMIT)
         count_commit(line);
-    if (pending->waits && line->client)
+    if (pending->waits)
         server->host->leave(server->host, line->local, &pending->collective,
                             peek_status(body, length) == PMIX_ERR_TIMEOUT);
     return library->translate_reply(line, pending, body, length);
