@@ -38,6 +38,7 @@ static const struct {
     [MESSAGE_OUTPUT] = {"(uy)"},
     [MESSAGE_ENDED] = {"(ui)"},
     [MESSAGE_MILESTONE] = {"(yuayt)"},
+    [MESSAGE_CLIMB] = {"ay"},
     [MESSAGE_SPREAD] = {"(tau)", "au"},
 };
 
@@ -83,10 +84,15 @@ ssize_t message_parse(const char *bytes, size_t length, struct message *message,
 
 GVariant *message_args(enum message_type type, bool reply, GBytes *raw_args)
 {
+    static GVariant *none;
     const char *signature = reply ? signatures[type].reply : signatures[type].request;
 
-    return g_variant_ref_sink(
-        g_variant_new_from_bytes(G_VARIANT_TYPE(signature ? signature : "()"), raw_args, FALSE));
+    if (signature)
+        return g_variant_ref_sink(
+            g_variant_new_from_bytes(G_VARIANT_TYPE(signature), raw_args, FALSE));
+    if (!none)
+        none = g_variant_ref_sink(g_variant_new("()"));
+    return g_variant_ref(none);
 }
 
 GVariant *variant_strings(char *const *strings)

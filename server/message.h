@@ -58,7 +58,8 @@ enum message_type {
     MESSAGE_MILESTONE, /* enum milestone, a rank or a fence's turn with its key, key, bytes */
 
     /* To a node. */
-    MESSAGE_PIECE,  /* data that comes before that of the link's next MESSAGE_COLLECT */
+    MESSAGE_CLIMB,  /* key; a subtree's data -> the whole step's, in parts */
+    MESSAGE_PIECE,  /* data that comes before that of the link's next MESSAGE_CLIMB */
     MESSAGE_SPREAD, /* context, [node to pass it on to]; a collective's result -> [node missed] */
 
     MESSAGE_TYPES

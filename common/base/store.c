@@ -102,7 +102,8 @@ static int resize(int fd, uint64_t size)
     struct rlimit limit;
 
     /* Past the limit, ftruncate() would raise SIGXFSZ. */
-    if (size > FILE_MAX || (fd >= 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)) {
+    if (size > FILE_MAX ||
+        (fd >= 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)) {
         errno = EFBIG;
         return -1;
     }
@@ -145,13 +146,15 @@ static uint64_t allocate(struct store *store, uint64_t length, struct error *err
 static struct store *map_file(int fd, uint64_t size, int protection, struct error *err)
 {
     struct store *store = calloc(1, sizeof *store);
-    void *bytes = store ? mmap(NULL, size, protection, fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0) : MAP_FAILED;
+    void *bytes = store ? mmap(NULL, size, protection,
+                               fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0)
+                        : MAP_FAILED;
 
     if (bytes == MAP_FAILED) {
         errorf(err, "cannot map the key-value store: %s", strerror(errno));
         free(store);
- if (fd >= 0)
- close(fd);
+        if (fd >= 0)
+            close(fd);
         return NULL;
     }
     store->fd = fd;
@@ -193,8 +196,8 @@ void store_destroy(struct store *store)
         return;
     munmap(store->bytes, store->mapped);
     if (store->fd >= 0)
- close(store->fd);
- free(store);
+        close(store->fd);
+    free(store);
 }
 
 int store_share(struct store *store)
@@ -204,8 +207,10 @@ int store_share(struct store *store)
     int fd = memfd_create("wireup-store", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return -1;
-    bool sized = resize(fd, store->mapped) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
-    void *bytes = sized ? mmap(NULL, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    bool sized =
+        resize(fd, store->mapped) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
+    void *bytes =
+        sized ? mmap(NULL, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
     if (bytes == MAP_FAILED) {
         close(fd);
         return -1;
@@ -214,13 +219,6 @@ int store_share(struct store *store)
     munmap(store->bytes, store->mapped);
     store->bytes = bytes;
     return store->fd = fd;
-}
-
-void store_expect(const struct store *store, const char *key)
-{
-    uint64_t table = store->header->table;
-
-    __builtin_prefetch((const void *)&slots(store, table)[hash(key) & (slot_count(table) - 1)], 1);
 }
 
 /* Returns the content of the slot that has `key`, else 0. *index is that slot, or the empty one
@@ -311,27 +309,50 @@ static int grow_table(struct store *store, struct error *err)
     return 0;
 }
 
-int store_put(struct store *store, const struct store_entry *entry, struct error *err)
+void store_prepare(const struct store *store, struct store_offer *offer)
 {
-    size_t key_size = strlen(entry->key) + 1, value_size = strlen(entry->value) + 1;
-    uint64_t sum = hash(entry->key), index, offset, old;
-    struct record *record;
+    uint64_t table = store->header->table;
+
+    offer->sum = hash(offer->entry.key);
+    __builtin_prefetch((const void *)&slots(store, table)[offer->sum & (slot_count(table) - 1)], 1);
+}
+
+int store_offer(struct store *store, const struct store_offer *offer, store_rule *replaces,
+                struct error *err)
+{
+    const struct store_entry *entry = &offer->entry;
+    struct store_entry old;
+    uint64_t index;
 
     if (store->count >= slot_count(store->header->table) / 4 * 3 && grow_table(store, err) < 0)
         return -1;
-    old = probe(store, store->header->table, entry->key, sum, &index);
-    if (old && strcmp(record_at(store, old)->text + key_size, entry->value) == 0) {
-        record_at(store, old)->stamp = entry->stamp;
-        return 0;
+    uint64_t slot = probe(store, store->header->table, entry->key, offer->sum, &index);
+    if (slot) {
+        read_entry(store, slot, &old);
+        if (replaces && !replaces(entry, &old))
+            return 0;
+        if (strcmp(old.value, entry->value) == 0) {
+            record_at(store, slot)->stamp = entry->stamp;
+            return 0;
+        }
     }
-    offset = allocate(store, sizeof *record + key_size + value_size, err);
+    uint64_t offset =
+        allocate(store, sizeof(struct record) + offer->key_size + offer->value_size, err);
     if (!offset)
         return -1;
-    record = record_at(store, offset / UNIT);
+    struct record *record = record_at(store, offset / UNIT);
     record->stamp = entry->stamp;
-    memcpy(mempcpy(record->text, entry->key, key_size), entry->value, value_size);
-    atomic_store_explicit(&slots(store, store->header->table)[index], sum << 32 | offset / UNIT,
-                          memory_order_release);
-    store->count += !old;
+    memcpy(mempcpy(record->text, entry->key, offer->key_size), entry->value, offer->value_size);
+    atomic_store_explicit(&slots(store, store->header->table)[index],
+                          offer->sum << 32 | offset / UNIT, memory_order_release);
+    store->count += !slot;
     return 0;
+}
+
+int store_put(struct store *store, const struct store_entry *entry, struct error *err)
+{
+    struct store_offer offer = {*entry, strlen(entry->key) + 1, strlen(entry->value) + 1, 0};
+
+    store_prepare(store, &offer);
+    return store_offer(store, &offer, NULL, err);
 }

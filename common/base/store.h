@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct store;
@@ -24,13 +25,25 @@ void store_destroy(struct store *store);
 /* Returns the descriptor for readers, which the store keeps, or -1. */
 int store_share(struct store *store);
 
-/* Tells the writer's processor that the key is soon to be used. */
-void store_expect(const struct store *store, const char *key);
 /* Adds or replaces an entry. The space of a replaced value is not used again. */
 int store_put(struct store *store, const struct store_entry *entry, struct error *err);
 bool store_get(struct store *store, const char *key, struct store_entry *entry);
 /* Steps through the entries in no fixed order; start with *position at 0. If the writer adds keys
  * meanwhile, the walk may miss or repeat entries. */
 bool store_next(struct store *store, uint64_t *position, struct store_entry *entry);
+
+/* For many puts at once. It is quicker to prepare several and then offer them than to put each. */
+struct store_offer {
+    struct store_entry entry;
+    size_t key_size, value_size; /* with their NULs */
+    uint64_t sum;                /* for store_prepare() to fill in */
+};
+
+typedef bool store_rule(const struct store_entry *entry, const struct store_entry *old);
+
+void store_prepare(const struct store *store, struct store_offer *offer);
+/* As store_put(), but an old entry stays unless `replaces` is NULL or says otherwise. */
+int store_offer(struct store *store, const struct store_offer *offer, store_rule *replaces,
+                struct error *err);
 
 #endif

@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-/* Forgetting a group's mark only makes its next barrier carry some puts again. */
 enum {
-    GROUPS_REMEMBERED = 64,
-    LOG_KEPT = 64 * 1024, /* a buffer up to this size is kept for the next epoch */
+    BATCH = 32,
+    GROUPS_REMEMBERED = 64, /* to forget one only makes its next barrier carry some puts again */
+    LOG_KEPT = 64 * 1024,   /* a buffer up to this size is kept for the next epoch */
 };
 
 struct kvs {
@@ -111,18 +111,29 @@ static bool supersedes(const struct store_entry *entry, const struct store_entry
                                       : strcmp(entry->value, old->value) > 0;
 }
 
+static bool take_offer(struct kvs *kvs, struct records *records, struct store_offer *offer)
+{
+    struct store_entry *entry = &offer->entry;
+
+    if (!record_next(records, &entry->stamp, &entry->key, &entry->value))
+        return false;
+    offer->key_size = entry->value - entry->key;
+    offer->value_size = records->at - entry->value;
+    kvs->clock = MAX(kvs->clock, entry->stamp);
+    store_prepare(kvs->store, offer);
+    return true;
+}
+
 static int merge_records(struct kvs *kvs, struct records *records, struct error *err)
 {
-    struct store_entry entry, old;
+    struct store_offer batch[BATCH];
 
-    /* The table is cold after a fence, and its misses overlap if they are all begun first. */
-    for (struct records ahead = *records; record_next(&ahead, &old.stamp, &old.key, &old.value);)
-        store_expect(kvs->store, old.key);
-    while (record_next(records, &entry.stamp, &entry.key, &entry.value)) {
-        kvs->clock = MAX(kvs->clock, entry.stamp);
-        if (*entry.key && (!store_get(kvs->store, entry.key, &old) || supersedes(&entry, &old)) &&
-            store_put(kvs->store, &entry, err) < 0)
-            return -1;
+    for (size_t count = BATCH; count == BATCH;) {
+        for (count = 0; count < BATCH && take_offer(kvs, records, &batch[count]);)
+            count++;
+        for (size_t i = 0; i < count; i++)
+            if (*batch[i].entry.key && store_offer(kvs->store, &batch[i], supersedes, err) < 0)
+                return -1;
     }
     return 0;
 }

@@ -39,7 +39,7 @@ static void on_message(void *arg, struct link *link, const struct message *messa
 
     if (message->type == MESSAGE_FETCH)
         fetch_serve(node, link, message);
-    else if (message->type == MESSAGE_COLLECT || message->type == MESSAGE_PIECE)
+    else if (message->type == MESSAGE_CLIMB || message->type == MESSAGE_PIECE)
         tree_receive(node, link, message);
     else if (message->type == MESSAGE_SPREAD)
         spread_receive(node, link, message);

@@ -6,7 +6,6 @@
 
 #include "common/base/handoff.h"
 #include "mapping/map.h"
-#include "server/relay.h"
 
 #include <malloc.h>
 
@@ -41,6 +40,8 @@ struct tree {
     GQueue descents;
     struct seat *finishing; /* it waits for the children's last parts to be sent */
     GBytes *last_part;
+    GBytes *key; /* of the latest climb, and the same as arguments */
+    GVariant *args;
     uint64_t untrimmed;
     bool prepared, descending, paused;
 };
@@ -158,6 +159,16 @@ static void on_parent_reply(void *arg, const struct message *reply)
         g_free(climb);
 }
 
+static GVariant *args_for(struct tree *tree, GBytes *key)
+{
+    if (tree->key && g_bytes_equal(key, tree->key))
+        return tree->args;
+    g_bytes_unref(tree->key);
+    g_clear_pointer(&tree->args, g_variant_unref);
+    tree->key = g_bytes_ref(key);
+    return tree->args = g_variant_ref_sink(variant_key(key));
+}
+
 static void on_parent_reached(void *arg, struct link *link)
 {
     const struct climb *climb = arg;
@@ -171,7 +182,7 @@ static void on_parent_reached(void *arg, struct link *link)
         link_send_data(link, MESSAGE_PIECE, part);
     }
     g_ptr_array_add(last, fence_load_cut(&load));
-    link_call(link, MESSAGE_COLLECT, relay_args(fence_round_key(climb->round), true), last,
+    link_call(link, MESSAGE_CLIMB, args_for(climb->node->tree, fence_round_key(climb->round)), last,
               on_parent_reply, arg);
 }
 
@@ -232,6 +243,13 @@ void tree_join(struct node *node, GBytes *key, GBytes *data, fence_answer_fn *an
     fence_join(node->tree->fence, key, FENCE_SELF, data, on_own_answer, seat);
 }
 
+static void answer_child(void *request, const struct fence_answer *answer)
+{
+    request_reply_part(request, &(struct message){.status = answer->status,
+                                                  .remaining = answer->remaining,
+                                                  .data = answer->data});
+}
+
 void tree_receive(struct node *node, struct link *child, const struct message *message)
 {
     GPtrArray *pieces = g_hash_table_lookup(node->tree->children, child);
@@ -244,10 +262,10 @@ void tree_receive(struct node *node, struct link *child, const struct message *m
     if (message->type == MESSAGE_PIECE)
         return;
     /* Nothing descends until the round alone holds the pieces. */
-    g_autoptr(GBytes) key = relay_key(message);
+    g_autoptr(GBytes) key = g_variant_get_data_as_bytes(message->args);
     node->tree->descending = true;
     fence_join_pieces(node->tree->fence, key, (uintptr_t)child, (GBytes *const *)pieces->pdata,
-                      pieces->len, relay_reply, request_create(child, message));
+                      pieces->len, answer_child, request_create(child, message));
     g_ptr_array_set_size(pieces, 0);
     node->tree->descending = false;
     descend(node);

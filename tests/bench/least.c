@@ -2,9 +2,9 @@
  *
  * The floor of a PMI round: the least that a server with a process on each node can do. It starts
  * the node's ranks and answers each request with one read and one write. In a fence one message
- * goes from each node to the first and one comes back, and the node keeps what it brings. It parses
- * and checks nothing, has no index, and serves only the benchmark's clients with their default
- * cards. */
+ * goes from each node to the first and one comes back, and the node keeps what it brings in a
+ * hash table. It checks nothing, and serves only the benchmark's clients with their default cards.
+ */
 #include <err.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -20,7 +20,9 @@
 enum {
     MOST = 256, /* nodes, and ranks on each */
     CARD = 256,
-    SLOT = CARD + 16, /* with room for its key */
+    KEY = 16,
+    SLOT = KEY + CARD + 1,
+    INDEX = 1 << 14, /* it never grows */
     BATCH = 16
 };
 
@@ -30,7 +32,9 @@ static struct task {
     const char *release; /* the answer to its fence */
 } tasks[MOST];
 static int node, nodes, each, links[MOST], fenced, finished;
-static char own[MOST][SLOT], (*all)[SLOT];
+static char own[MOST][SLOT];
+static const char *table[INDEX];
+static int kept;
 
 static void require(bool holds, const char *what)
 {
@@ -128,21 +132,36 @@ static void reply(const struct task *task, const char *text)
         send_all(task->fd, text, length);
 }
 
+static const char **find(const char *key, size_t length)
+{
+    unsigned sum = 0;
+
+    for (size_t i = 0; i < length; i++)
+        sum = (sum + key[i]) * 0x9e3779b1U;
+    for (sum = (sum >> 16) % INDEX;
+         table[sum] && (memcmp(table[sum], key, length) != 0 || table[sum][length]);)
+        sum = (sum + 1) % INDEX;
+    return &table[sum];
+}
+
 static void fence(void)
 {
     size_t share = (size_t)each * SLOT;
+    char *all = malloc(share * nodes);
 
-    require((all = malloc(share * nodes)), "malloc"); /* as a server must, it keeps earlier ones */
+    require(all && (kept += nodes * each) < INDEX, "keeping the cards");
     if (node == 0) {
         memcpy(all, own, share);
         for (int i = 1; i < nodes; i++)
-            receive_all(links[i], (char *)all + i * share, share);
+            receive_all(links[i], all + i * share, share);
         for (int i = 1; i < nodes; i++)
             send_all(links[i], all, share * nodes);
     } else {
         send_all(links[0], own, share);
         receive_all(links[0], all, share * nodes);
     }
+    for (const char *at = all; at < all + share * nodes; at += SLOT)
+        *find(at, strlen(at)) = at;
     for (; fenced; fenced--)
         reply(&tasks[each - fenced], tasks[each - fenced].release);
 }
@@ -163,14 +182,16 @@ static void answer(int local, const char *request)
     const char *verb = command + (framed ? strlen("kvs-") : 0), *key = strstr(verb, "key=card-");
     char text[SLOT + 64];
 
+    size_t length = key ? strcspn(key += strlen("key="), " ;\n") : 0;
     if (key && *verb == 'p') {
-        memcpy(own[local], strstr(key, "value=") + strlen("value="), CARD);
+        memset(mempcpy(own[local], key, length), 0, 1);
+        memcpy(own[local] + KEY, strstr(key, "value=") + strlen("value="), CARD);
         reply(task, framed ? "cmd=kvs-put-response;rc=0;" : "cmd=put_result rc=0\n");
     } else if (key) {
         snprintf(text, sizeof text,
                  framed ? "cmd=kvs-get-response;rc=0;found=TRUE;value=%s;"
                         : "cmd=get_result rc=0 value=%s\n",
-                 all[number(strchr(key + strlen("key=card-"), '-') + 1)]);
+                 *find(key, length) + KEY);
         reply(task, text);
     } else if (strncmp(verb, framed ? "fence" : "barri", 5) == 0) {
         task->release = framed ? "cmd=kvs-fence-response;rc=0;" : "cmd=barrier_out\n";

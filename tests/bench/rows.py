@@ -12,7 +12,7 @@ FLOORS = {
     "free": "wireup's time, less all the CPU time that perf finds in its daemons and that it adds "
             "to slurmstepd and srun, shared among the cores",
     "least": "the same round on `tests/bench/least.c`, a server that makes only the system calls "
-             "that a round needs",
+             "that a round needs, and keeps the keys in a fixed hash table",
 }
 
 LAUNCHERS = {

@@ -117,8 +117,9 @@ int main(int argc, char **argv)
     double per_round = rounds > 1 ? (now_ms() - first_done) / (rounds - 1) : 0;
     if (mode_is("abort"))
         wait_for_abort();
-    /* Peers may still be asking for this rank's cards. */
-    if (mode_is("direct") || mode_is("names"))
+    /* Peers may still be asking for this rank's cards, or timing a round that its exit would slow.
+     */
+    if (mode_is("direct") || mode_is("names") || rounds > 1)
         fence();
     finish();
     if (rank == 0)
