@@ -271,7 +271,8 @@ static wireup_value_t convert(const pmix_value_t *value)
 static int fetch_native(struct db *db, const struct query *query)
 {
     pmix_proc_t proc = pmix_link_proc(query->proc.job, query->proc.rank);
-    const char *how = g_str_has_prefix(query->key, "pmix.") ? PMIX_OPTIONAL : PMIX_IMMEDIATE;
+    const char *how =
+        g_str_has_prefix(query->key, "pmix.") ? pmix_link_how_for_facts(proc.rank) : PMIX_IMMEDIATE;
     pmix_value_t *native;
 
     if (query->proc.job != db->discovery->me.job || strlen(query->key) > WIREUP_KEY_MAX ||

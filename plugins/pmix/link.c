@@ -168,9 +168,17 @@ static int get_number(pmix_rank_t rank, const char *key, const pmix_info_t *info
     return number;
 }
 
+const char *pmix_link_how_for_facts(pmix_rank_t rank)
+{
+    bool other = rank != pmix_link.self.rank && rank != PMIX_RANK_WILDCARD;
+
+    return other && g_str_has_prefix(pmix_link.self.nspace, "wireup.") ? PMIX_IMMEDIATE
+                                                                       : PMIX_OPTIONAL;
+}
+
 int pmix_link_number(pmix_rank_t rank, const char *key)
 {
-    pmix_info_t info = pmix_link_flag(PMIX_OPTIONAL);
+    pmix_info_t info = pmix_link_flag(pmix_link_how_for_facts(rank));
 
     return get_number(rank, key, &info, 1);
 }

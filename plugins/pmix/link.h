@@ -37,6 +37,9 @@ extern struct pmix_link {
 int pmix_link_open(bool repeats);
 void pmix_link_close(void);
 
+/* The `how` for a fact from the launcher. wireup tells some about other ranks only when asked. */
+const char *pmix_link_how_for_facts(pmix_rank_t rank);
+
 /* Whether the server is Slurm's own pmix plugin. */
 bool pmix_link_is_slurms(void);
 bool pmix_link_is_prrtes(void); /* as under Open MPI 5's mpirun */

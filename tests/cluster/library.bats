@@ -46,6 +46,29 @@ identities() {
     WIREUP_DB=pmi conforms 3 pmix spawn in_allocation srun -n3
 }
 
+@test "the map has every rank's app, even if the programs are interleaved" {
+    cat >apps.c <<'C'
+#include <stdio.h>
+#include <wireup.h>
+int main(void)
+{
+    const wireup_map_t *map;
+    wireup_value_t app;
+    wireup_t *w;
+    if (wireup_init(0, &w) || wireup_map(w, &map))
+        return 1;
+    for (int rank = 0; rank < wireup_size(w) && wireup_rank(w) == 0; rank++)
+        if (!wireup_fetch(w, wireup_peer(rank), "pmix.appnum", WIREUP_UINT, &app))
+            printf("%d: %d %d\n", rank, wireup_map_app_of(map, rank), (int)app.as.u);
+    return wireup_finalize(w);
+}
+C
+    compile apps apps.c $(pkg-config --cflags --libs wireup)
+    printf '%s\n' '0,2 apps' '1,3 apps' >programs
+    try srun -N2 --ntasks-per-node=2 --multi-prog programs
+    prints {0,2}": 0 0" {1,3}": 1 1"
+}
+
 @test "conformance: wireup, a heterogeneous step" {
     try srun -N1 -n2 conformance 5 pmix names : -N2 -n3 conformance 5 pmix names
     prints ok ok ok ok ok

@@ -152,6 +152,14 @@ load helpers
     done
 }
 
+@test "a rank that reads a peer again gets what it has added, and what it has overwritten on the way" {
+    for nodes in 1 2; do
+        try srun -N$nodes -n2 pmix init put=a,1 fence 0:get=a,1 barrier put=b,2 fence 0:get=b,1 0:get=a,1 barrier \
+            put=a,3 put=c,4 fence 0:get=c,1 0:get=a,1 barrier put=d,5 put=e,6 fence 0:get=e,1 0:get=d,1 finalize
+        prints "0: "{a=1,b=2,a=1,c=4,a=3,e=6,d=5}
+    done
+}
+
 @test "a get from another node waits as long as it is told to" {
     try srun -N2 -n2 pmix init put=a,1 barrier 1:sleep=3 1:put=k,v 0:hint=timeout,30 0:get=k,1 barrier finalize
     prints "0: k=v"

@@ -11,8 +11,14 @@ struct record {
     uint32_t rank, kept, length;
 };
 
-static GBytes **fenced;    /* by rank */
-static GHashTable *latest; /* rank -> GBytes that came some other way since */
+/* What whole-step fences have brought of a rank. The parts are joined only for a reader. */
+struct fenced {
+    GSList *parts; /* of GBytes, the newest first */
+    size_t length;
+};
+
+static struct fenced *fenced; /* by rank */
+static GHashTable *latest;    /* rank -> GBytes that came some other way since */
 
 static uint64_t edition;
 
@@ -78,7 +84,7 @@ static void replace(struct committed *committed, uint64_t connection, const pmix
     if (committed->connection != connection)
         committed->inherited = front ? g_bytes_get_size(front) : 0;
     committed->connection = connection;
- edition++;
+    edition++;
     committed->data = splice(front ? front : old, committed->inherited, all->bytes, all->size);
     committed->outdated |= committed->copied && !g_bytes_equal(old, committed->data);
     if (committed->carried > g_bytes_get_size(committed->data) ||
@@ -148,31 +154,46 @@ void data_fetched(uint32_t rank, GBytes *data)
     if (!latest)
         latest = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
     g_hash_table_insert(latest, GUINT_TO_POINTER(rank), g_bytes_ref(data));
- edition++;
+    edition++;
 }
 
-static void forget(uint32_t rank)
+static void forget(uint32_t rank, size_t kept)
 {
- edition++;
+    edition++;
     if (latest)
         g_hash_table_remove(latest, GUINT_TO_POINTER(rank));
-    if (fenced)
-        g_clear_pointer(&fenced[rank], g_bytes_unref);
+    if (!fenced || fenced[rank].length == kept)
+        return;
+    g_slist_free_full(fenced[rank].parts, (GDestroyNotify)g_bytes_unref);
+    fenced[rank] = (struct fenced){0};
 }
 
 static void keep_fenced(const struct record *record, GBytes *part)
 {
     if (!fenced)
-        fenced = g_new0(GBytes *, server->step->size);
-    g_autoptr(GBytes) old = g_steal_pointer(&fenced[record->rank]);
+        fenced = g_new0(struct fenced, server->step->size);
+    struct fenced *known = &fenced[record->rank];
 
-    forget(record->rank);
+    forget(record->rank, record->kept);
     /* After a gap, the data has to be fetched. */
-    if (!record->kept)
-        fenced[record->rank] = g_bytes_ref(part);
-    else if (old && g_bytes_get_size(old) == record->kept)
-        fenced[record->rank] =
-            splice(old, record->kept, g_bytes_get_data(part, NULL), record->length);
+    if (known->length == record->kept)
+        *known = (struct fenced){g_slist_prepend(known->parts, g_bytes_ref(part)),
+                                 known->length + record->length};
+}
+
+static GBytes *join(struct fenced *known)
+{
+    if (!known->parts || !known->parts->next)
+        return known->parts ? known->parts->data : NULL;
+    char *whole = g_malloc(known->length), *at = whole + known->length;
+
+    for (const GSList *part = known->parts; part; part = part->next) {
+        at -= g_bytes_get_size(part->data);
+        memcpy(at, g_bytes_get_data(part->data, NULL), g_bytes_get_size(part->data));
+    }
+    g_slist_free_full(known->parts, (GDestroyNotify)g_bytes_unref);
+    known->parts = g_slist_prepend(NULL, g_bytes_new_take(whole, known->length));
+    return known->parts->data;
 }
 
 GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
@@ -193,7 +214,7 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
             continue;
         g_autoptr(GBytes) part = g_bytes_new_from_bytes(contributions, at, record.length);
         if (!record.length)
-            forget(record.rank);
+            forget(record.rank, 0);
         else if (!fence->member_count)
             keep_fenced(&record, part);
         else
@@ -216,7 +237,7 @@ GBytes *data_of(uint32_t rank)
     if (local != UINT32_MAX)
         return server->clients[local].for_local.data;
     GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : NULL;
-    return data || !fenced ? data : fenced[rank];
+    return data || !fenced ? data : join(&fenced[rank]);
 }
 
 /* A key and its value are packed as the key alone would be, followed by the value. */

@@ -4,7 +4,7 @@
  * A client asks once for each peer, and a job whose ranks all read each other would spend most of
  * its start on that. But a reply is a list of records, one for a rank, and the client keeps them
  * all. So one that has asked for several ranks of a block since the last fence is sent the whole
- * block. */
+ * block. And one that asks about a rank again is sent only what that rank has added. */
 #include "plugins/pmix/server/data.h"
 #include "plugins/pmix/server/line.h"
 
@@ -21,6 +21,18 @@ struct block {
     uint64_t edition;
     GBytes *records;
     size_t offsets[BLOCK + 1]; /* of each rank's record, which may be empty */
+};
+
+/* The part of a rank's data that a client has. */
+struct known {
+    uint64_t lineage;
+    size_t length;
+};
+
+/* A rank's data as it was last sent. Its lineage stays the same for as long as it only grows. */
+struct sent {
+    GBytes *data;
+    uint64_t lineage;
 };
 
 struct asker {
@@ -119,6 +131,42 @@ static void slice_block(GBytes *slices[2], uint32_t rank, uint32_t own)
     slices[1] = g_bytes_new_from_bytes(block->records, rest, length - rest);
 }
 
+static uint64_t lineage_of(uint32_t rank, GBytes *data)
+{
+    static GHashTable *all;
+
+    all = all ? all : g_hash_table_new(NULL, NULL);
+    struct sent *sent = g_hash_table_lookup(all, GUINT_TO_POINTER(rank));
+    if (!sent) {
+        g_hash_table_insert(all, GUINT_TO_POINTER(rank), sent = g_new0(struct sent, 1));
+    } else if (sent->data != data) {
+        size_t length = g_bytes_get_size(sent->data);
+
+        sent->lineage +=
+            length > g_bytes_get_size(data) ||
+            memcmp(g_bytes_get_data(sent->data, NULL), g_bytes_get_data(data, NULL), length) != 0;
+    }
+    g_bytes_ref(data);
+    g_bytes_unref(sent->data);
+    sent->data = data;
+    return sent->lineage;
+}
+
+/* Returns what the client lacks of the data, which is all of it unless the key is in the new part.
+ */
+static GBytes *news_for(struct line *line, uint32_t rank, GBytes *data, const char *key)
+{
+    struct known *known = g_hash_table_lookup(line->known, GUINT_TO_POINTER(rank));
+    struct known now = {lineage_of(rank, data), g_bytes_get_size(data)};
+    size_t from = key && known && known->lineage == now.lineage ? known->length : 0;
+    g_autoptr(GBytes) news = g_bytes_new_from_bytes(data, from, now.length - from);
+
+    if (!known)
+        g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new(struct known, 1));
+    *known = now;
+    return g_bytes_ref(from && data_has_key(news, key) ? news : data);
+}
+
 static void reply(const struct asker *asker, enum status status, uint32_t rank, GBytes *data)
 {
     struct line *line = asker->line;
@@ -210,7 +258,10 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
     /* A value with qualifiers is wrapped, and may be one that a group has brought. */
     if (!stale &&
         data_has_key(data, get->qualified && !reserved ? PMIX_QUALIFIED_VALUE : get->key)) {
-        reply(&asker, STATUS_OK, rank, data);
+        g_autoptr(GBytes) news =
+            news_for(line, rank, data, get->refresh || get->qualified ? NULL : get->key);
+
+        reply(&asker, STATUS_OK, rank, news);
     } else if (reserved || get->qualified) {
         g_autoptr(GBytes) identity =
             reserved && rank < server->step->size ? describe_rank(rank) : NULL;

@@ -304,6 +304,7 @@ static void on_client_closed(void *arg, int error)
     (void)error;
     g_clear_pointer(&line->client, stream_destroy);
     g_hash_table_remove_all(line->gets);
+    g_hash_table_remove_all(line->known);
     g_ptr_array_set_size(line->postponed, 0);
     if (!line->finalized && --server->clients[line->local].connected == 0)
         server->host->vanish(server->host, line->local);
@@ -346,6 +347,7 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
         .gets = g_hash_table_new(NULL, NULL),
+        .known = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     g_queue_push_tail(&server->clients[local].lines, line);
 

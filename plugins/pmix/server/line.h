@@ -39,12 +39,12 @@ struct line {
     char *version;      /* of the client's libpmix */
     bool greeted, finalized;
     uint32_t finalize_tag;
-    bool old;             /* its client has PMIx 3 or earlier */
-    GPtrArray *postponed; /* GBytes that libpmix is to get when it is loaded */
-    uint64_t own_answers; /* to what line_inject() has sent */
-    GHashTable *groups;   /* name -> members, for the module */
-    GHashTable *requests; /* tag -> struct pending */
-    GHashTable *gets;     /* for get.c */
+    bool old;                 /* its client has PMIx 3 or earlier */
+    GPtrArray *postponed;     /* GBytes that libpmix is to get when it is loaded */
+    uint64_t own_answers;     /* to what line_inject() has sent */
+    GHashTable *groups;       /* name -> members, for the module */
+    GHashTable *requests;     /* tag -> struct pending */
+    GHashTable *gets, *known; /* for get.c */
 };
 
 /* A request that is not yet answered, if it is of interest. */
