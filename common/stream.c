@@ -78,6 +78,11 @@ static void take_input(struct stream *stream, char *bytes, size_t length)
         g_byte_array_remove_range(stream->kept, 0, (guint)used);
 }
 
+void stream_acknowledge(struct stream *stream)
+{
+    setsockopt(stream->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
 static void take_out(struct stream *stream, char *room, size_t got)
 {
     stream->left_bytes += got;
@@ -108,9 +113,8 @@ static bool read_once(struct stream *stream)
     /* The loop tells of a gentle stream only when something arrives. */
     if (peek && got > 0 && (got == sizeof bytes || stream->hung_up) && wants_input(stream))
         event_active(stream->readable, EV_READ, 0);
-    /* libpmix's clients hold back a long message's end until its start is acknowledged. */
     if (got > 0 && stream->kept)
-        setsockopt(stream->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+        stream_acknowledge(stream);
     if (got <= 0 && error != EAGAIN && error != EINTR && wants_input(stream)) {
         stream->ended = true;
         update_reading(stream);

@@ -39,6 +39,10 @@ void stream_resume(struct stream *stream);
 /* Takes in, now, all that has arrived. */
 void stream_drain(struct stream *stream);
 
+/* For TCP input that gets no answer soon. A sender such as libpmix's client holds back what follows
+ * until that is acknowledged, which the kernel would put off for 40 ms. */
+void stream_acknowledge(struct stream *stream);
+
 /* Output is never refused, and a failure shows as `closed`. The queue calls only collect output
  * until the next write or flush. A descriptor is left out if the kernel takes none of its bytes at
  * once. */

@@ -254,6 +254,7 @@ static bool answer_here(struct line *line, const struct frame *frame, char *body
         finalize(line, frame->tag);
         return true;
     case COMMAND_DROP_EVENTS:
+        stream_acknowledge(line->client);
         return library_postpone(line, body, frame->length);
     case COMMAND_WANT_EVENTS:
         if (peek_wants_system_events(in) || !library_postpone(line, body, frame->length))
@@ -289,6 +290,7 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
     server->clients[line->local].settled |= command == COMMAND_COMMIT || command == COMMAND_FENCE;
     if (answer_here(line, &frame, body, command) || !note_request(line, &frame, body, command))
         return total;
+    stream_acknowledge(line->client);
     g_autoptr(GBytes) changed = library->translate_request(line, command, body, frame.length);
     if (changed)
         write_frame(line->library, frame.tag, &changed, 1);
