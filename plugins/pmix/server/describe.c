@@ -222,7 +222,7 @@ static void add_other_nodes(struct list *list, const struct step *step)
         return;
     }
     for (uint32_t node = 0; node < map_node_count(step->map); node++) {
-        g_string_append(g_string_append(names, node ? "," : ""), map_node_name(step->map, node));
+        g_string_append_printf(names, node ? ",%s" : "%s", map_node_name(step->map, node));
         if (node != step->node)
             add_node(list, step, node);
     }
