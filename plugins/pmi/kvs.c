@@ -8,15 +8,17 @@
 enum {
     BATCH = 32,
     GROUPS_REMEMBERED = 64, /* to forget one only makes its next barrier carry some puts again */
-    LOG_KEPT = 64 * 1024,   /* a buffer up to this size is kept for the next epoch */
 };
 
 struct kvs {
     struct store *store;
     uint32_t clock;   /* the highest stamp seen */
     uint32_t settled; /* the clock at the last barrier */
-    GString *log;     /* local puts that no whole-step barrier has delivered */
-    uint64_t dropped; /* the bytes that have left the front of the log */
+    /* Local puts that no whole-step barrier has delivered: those that one is carrying, or NULL, and
+     * then the rest. */
+    GBytes *travelling;
+    GString *log;
+    uint64_t dropped; /* the bytes that have left their front */
     GHashTable *marks;
 };
 
@@ -41,6 +43,7 @@ void kvs_destroy(struct kvs *kvs)
     if (!kvs)
         return;
     store_destroy(kvs->store);
+    g_bytes_unref(kvs->travelling);
     g_string_free(kvs->log, TRUE);
     g_hash_table_destroy(kvs->marks);
     g_free(kvs);
@@ -69,15 +72,31 @@ const char *kvs_get(struct kvs *kvs, const char *key)
     return store_get(kvs->store, key, &entry) ? entry.value : NULL;
 }
 
+/* Makes the log whole again, which only overlapping and failed barriers need. */
+static void recall(struct kvs *kvs)
+{
+    g_autoptr(GBytes) front = g_steal_pointer(&kvs->travelling);
+
+    if (front)
+        g_string_prepend_len(kvs->log, g_bytes_get_data(front, NULL),
+                             (gssize)g_bytes_get_size(front));
+}
+
 GBytes *kvs_news(struct kvs *kvs, const char *group, uint64_t *mark)
 {
     const uint64_t *sent = group ? g_hash_table_lookup(kvs->marks, group) : NULL;
     size_t from = sent && *sent > kvs->dropped ? *sent - kvs->dropped : 0;
     GString *news;
 
+    recall(kvs);
     *mark = kvs->dropped + kvs->log->len;
-    if (!group)
-        return kvs->log->len ? g_bytes_new(kvs->log->str, kvs->log->len) : NULL;
+    if (!group && !kvs->log->len)
+        return NULL;
+    if (!group) {
+        kvs->travelling = g_string_free_to_bytes(kvs->log);
+        kvs->log = g_string_new(NULL);
+        return g_bytes_ref(kvs->travelling);
+    }
     /* The clock goes too, under no key: it stands for puts that came here from other groups. */
     news = g_string_new_len(kvs->log->str + from, (gssize)(kvs->log->len - from));
     record_append(news, kvs->clock, "", "");
@@ -97,12 +116,13 @@ void kvs_delivered(struct kvs *kvs, const char *group, uint64_t mark)
         g_hash_table_insert(kvs->marks, g_strdup(group), copy);
         return;
     }
-    g_string_erase(kvs->log, 0, (gssize)(mark - kvs->dropped));
-    kvs->dropped = mark;
-    if (kvs->log->len == 0 && kvs->log->allocated_len > LOG_KEPT) {
-        g_string_free(kvs->log, TRUE);
-        kvs->log = g_string_new(NULL);
+    if (kvs->travelling && kvs->dropped + g_bytes_get_size(kvs->travelling) == mark) {
+        g_clear_pointer(&kvs->travelling, g_bytes_unref);
+    } else {
+        recall(kvs);
+        g_string_erase(kvs->log, 0, (gssize)(mark - kvs->dropped));
     }
+    kvs->dropped = mark;
 }
 
 static bool supersedes(const struct store_entry *entry, const struct store_entry *old)
