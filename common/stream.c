@@ -30,6 +30,7 @@ struct stream {
     void (*progress)(void *arg);
     void *progress_arg;
     pid_t sender;
+    size_t requests; /* that the latest read has completed */
     unsigned left_reads;
     size_t left_bytes;
     bool throttled, hung_up, ended, busy, doomed;
@@ -56,7 +57,7 @@ static size_t offer(struct stream *stream, char *bytes, size_t length)
 {
     size_t used = 0, step = 1;
 
-    while (used < length && step && wants_input(stream))
+    for (stream->requests = 0; used < length && step && wants_input(stream); stream->requests++)
         used += step = stream->ops->input(stream->arg, bytes + used, length - used);
     return used;
 }
@@ -83,14 +84,32 @@ void stream_acknowledge(struct stream *stream)
     setsockopt(stream->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 }
 
+/* Only a whole request that came alone is left: anything else may be of many writes, and each of
+ * those holds far more of the sender's allowance than its bytes. */
 static void take_out(struct stream *stream, char *room, size_t got)
 {
     stream->left_bytes += got;
-    if (++stream->left_reads < MOST_LEFT_READS && stream->left_bytes < MOST_LEFT_BYTES)
+    if (got && stream->requests == 1 && !stream->kept && ++stream->left_reads < MOST_LEFT_READS &&
+        stream->left_bytes < MOST_LEFT_BYTES)
         return;
     for (ssize_t taken = 1; stream->left_bytes && taken > 0; stream->left_bytes -= MAX(taken, 0))
         taken = recv(stream->fd, room, MIN(stream->left_bytes, READ_SIZE), MSG_DONTWAIT);
     stream->left_reads = 0;
+}
+
+/* The loop tells of a gentle stream only when something arrives. A read also stops short where the
+ * sender changes, or after a descriptor. That is too rare for a second read each time, so the
+ * stream is looked at again when it has been quiet for a while. */
+static void plan_next_read(struct stream *stream, size_t got)
+{
+    static const struct timeval quiet = {1, 0};
+
+    if (!got)
+        event_remove_timer(stream->readable);
+    else if (got == READ_SIZE || stream->hung_up)
+        event_active(stream->readable, EV_READ, 0);
+    else if (!event_pending(stream->readable, EV_TIMEOUT, NULL))
+        event_add(stream->readable, &quiet);
 }
 
 /* Returns whether the stream still exists and may have more. */
@@ -108,11 +127,10 @@ static bool read_once(struct stream *stream)
 
     stream->busy = true;
     take_input(stream, bytes, MAX(got, 0));
-    if (peek && got > 0)
-        take_out(stream, bytes, got);
-    /* The loop tells of a gentle stream only when something arrives. */
-    if (peek && got > 0 && (got == sizeof bytes || stream->hung_up) && wants_input(stream))
-        event_active(stream->readable, EV_READ, 0);
+    if (peek)
+        take_out(stream, bytes, MAX(got, 0));
+    if (peek && wants_input(stream))
+        plan_next_read(stream, MAX(got, 0));
     if (got > 0 && stream->kept)
         stream_acknowledge(stream);
     if (got <= 0 && error != EAGAIN && error != EINTR && wants_input(stream)) {

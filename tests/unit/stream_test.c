@@ -1,9 +1,11 @@
 /* A gentle stream hears of input only once, and leaves it in the socket for a while. */
+#include "common/base/net.h"
 #include "common/stream.h"
 #include "tests/unit/mapping_support.h"
 
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static struct event_base *loop;
@@ -108,6 +110,56 @@ START_TEST(what_came_during_a_pause_is_heard_after_it)
 }
 END_TEST
 
+static void hear_until(size_t length)
+{
+    while (heard->len < length)
+        event_base_loop(loop, EVLOOP_ONCE);
+}
+
+/* Each write takes far more of the sender's allowance than its bytes. */
+START_TEST(a_sender_that_has_filled_the_socket_with_small_writes_can_go_on)
+{
+    while (send(pair[1], _i ? "x" : "\n", 1, MSG_DONTWAIT) == 1)
+        continue;
+    hear();
+    say("\n");
+}
+END_TEST
+
+START_TEST(a_request_right_behind_another_process_s_is_heard)
+{
+    pid_t child = fork();
+
+    if (!child)
+        _exit(write(pair[1], "one\n", 4) != 4);
+    waitpid(child, NULL, 0);
+    say("two\n");
+    hear_until(8);
+    ck_assert_str_eq(heard->str, "one\ntwo\n");
+}
+END_TEST
+
+START_TEST(a_request_right_behind_a_descriptor_is_heard)
+{
+    ck_assert_int_eq(net_send(pair[1], "one\n", 4, STDERR_FILENO, 0), 4);
+    say("two\n");
+    hear_until(8);
+    ck_assert_str_eq(heard->str, "one\ntwo\n");
+}
+END_TEST
+
+/* Or a loop that has lost the edge trigger, as libevent 2.1.8 can, would spin. */
+START_TEST(a_look_that_finds_nothing_new_empties_the_socket)
+{
+    int left;
+
+    say("one\n");
+    stream_drain(stream);
+    ioctl(pair[0], FIONREAD, &left);
+    ck_assert_int_eq(left, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -115,4 +167,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, more_than_one_read_takes_is_heard_whole);
     tcase_add_test(tests, a_close_right_behind_the_last_words_is_heard);
     tcase_add_test(tests, what_came_during_a_pause_is_heard_after_it);
+    tcase_add_loop_test(tests, a_sender_that_has_filled_the_socket_with_small_writes_can_go_on, 0,
+                        2);
+    tcase_add_test(tests, a_request_right_behind_another_process_s_is_heard);
+    tcase_add_test(tests, a_request_right_behind_a_descriptor_is_heard);
+    tcase_add_test(tests, a_look_that_finds_nothing_new_empties_the_socket);
 }
