@@ -113,8 +113,14 @@ ssize_t net_send(int fd, const void *bytes, size_t length, int passed, int flags
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
 
     if (passed < 0)
- return TEMP_FAILURE_RETRY(send(fd, bytes, length, flags | MSG_NOSIGNAL));
-message.msg_control = control; message.msg_controllen = sizeof control; struct cmsghdr *item = CMSG_FIRSTHDR(&message); item->cmsg_level = SOL_SOCKET; item->cmsg_type = SCM_RIGHTS; item->cmsg_len = CMSG_LEN(sizeof(int)); memcpy(CMSG_DATA(item), &passed, sizeof passed);
+        return TEMP_FAILURE_RETRY(send(fd, bytes, length, flags | MSG_NOSIGNAL));
+    message.msg_control = control;
+    message.msg_controllen = sizeof control;
+    struct cmsghdr *item = CMSG_FIRSTHDR(&message);
+    item->cmsg_level = SOL_SOCKET;
+    item->cmsg_type = SCM_RIGHTS;
+    item->cmsg_len = CMSG_LEN(sizeof(int));
+    memcpy(CMSG_DATA(item), &passed, sizeof passed);
     return TEMP_FAILURE_RETRY(sendmsg(fd, &message, flags | MSG_NOSIGNAL));
 }
 

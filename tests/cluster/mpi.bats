@@ -54,6 +54,19 @@ nodes_for() {
     done
 }
 
+@test "Open MPI finds every rank's node when it reorders a graph" {
+    for mpi in $(mpis ompi4 ompi5 openmpi); do
+        use_mpi "$mpi"
+        for nodes in 1 2; do
+            # The client of libpmix 4.2.2 cannot read the id of another node.
+            [[ $mpi$nodes != openmpi2 ]] || export OMPI_MCA_topo=^treematch
+            try srun -N$nodes --ntasks-per-node=2 "$mpi" init graph world finalize
+            prints "0: world of $((2 * nodes))"
+            [[ ${stderr?} != *nodeid* ]]
+        done
+    done
+}
+
 @test "OpenSHMEM sees one world, and shmem_global_exit ends it" {
     for mpi in $(mpis openmpi ompi5); do
         use_mpi "$mpi"
@@ -70,9 +83,11 @@ nodes_for() {
     [[ $(mpis ompi5 pmix6) ]] || skip "neither Open MPI 5 nor libpmix 6 is in $MPI_ROOT"
     for library in $(mpis ompi5 pmix6); do
         try srun -w n1,n2 --ntasks-per-node=4 "$library-pmix" init exchange=2,600 \
+            0:get=pmix.nodeid,{2,6} 0:get=pmix.app.size,3 \
             0:get=pmix.{hname,lrank,apprank},5 0:get=pmix.apprank,1 0:peers=n2 0:universe barrier \
             1:watch barrier 0:feign-death 1:await-death clean-file=/tmp/absent barrier finalize
         prints "0: exchanged among 8" "0: pmix."{hname=n2,lrank=1,apprank={5,1}} "0: n2 has "{4..7} \
+            "0: pmix."{nodeid={0,1},app.size=8} \
             "$(grep -E '^0: universe=[0-9]+$' <<<"$output")" "1: rank 0 is dead"
     done
 }

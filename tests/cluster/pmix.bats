@@ -50,6 +50,14 @@ load helpers
     prints "$(each 1 8 'rank 0 is dead')"
 }
 
+@test "the working directory is known although the node's first task has gone" {
+    # shellcheck disable=SC2016
+    try srun -w n1 -n2 sh -c '[ "$SLURM_PROCID" = 1 ] || { echo $$ >new; exec mv new pid; }
+        until [ -e pid ] && [ ! -e "/proc/$(cat pid)" ]; do sleep 0.05; done
+        exec pmix init get=pmix.wdir,job finalize'
+    prints "1: pmix.wdir=$PWD"
+}
+
 @test "a step's temporary directories exist" {
     start job srun -w n1 pmix init get=pmix.tmpdir,job get=pmix.nsdir,job wait=go finalize
     await job =/ 2
@@ -170,4 +178,15 @@ load helpers
         fence finalize
     fails
     says 'rank 1 on n2' 'rank 0 on n1 waits'
+}
+
+@test "fences that overwrite large values do not make a daemon grow, whatever else they carry" {
+    # shellcheck disable=SC2046
+    compile pmix_churn "$TOP/tests/cluster/clients/pmix_churn.c" $(pkg-config --cflags --libs pmix)
+    start job srun -w n1,n2 --ntasks-per-node=2 pmix_churn 150 end
+    await job "done"
+    (($(resident "$(daemon n1 node)") < 60000))
+    touch end
+    finish job
+    prints "done"
 }

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    SPARE_BYTES = 4 * 1024 * 1024
+};
+
 /* In a fence's data: `length` bytes that follow the first `kept` of what earlier whole-step fences
  * have carried for the rank. RANK_ALL marks libpmix's own. A record with no bytes tells
  * that copies of the rank's data are out of date. */
@@ -11,7 +15,8 @@ struct record {
     uint32_t rank, kept, length;
 };
 
-/* What whole-step fences have brought of a rank. The parts are joined only for a reader. */
+/* What whole-step fences have brought of a rank. The parts are slices of those fences' data, and
+ * are joined only for a reader, or to let go of data that is mostly out of date. */
 struct fenced {
     GSList *parts; /* of GBytes, the newest first */
     size_t length;
@@ -21,6 +26,8 @@ static struct fenced *fenced; /* by rank */
 static GHashTable *latest;    /* rank -> GBytes that came some other way since */
 
 static uint64_t edition;
+static size_t fenced_bytes; /* in all parts */
+static size_t held_bytes;   /* at least what those keep from being freed */
 
 static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length)
 {
@@ -164,6 +171,7 @@ static void forget(uint32_t rank, size_t kept)
         g_hash_table_remove(latest, GUINT_TO_POINTER(rank));
     if (!fenced || fenced[rank].length == kept)
         return;
+    fenced_bytes -= fenced[rank].length;
     g_slist_free_full(fenced[rank].parts, (GDestroyNotify)g_bytes_unref);
     fenced[rank] = (struct fenced){0};
 }
@@ -176,15 +184,15 @@ static void keep_fenced(const struct record *record, GBytes *part)
 
     forget(record->rank, record->kept);
     /* After a gap, the data has to be fetched. */
-    if (known->length == record->kept)
-        *known = (struct fenced){g_slist_prepend(known->parts, g_bytes_ref(part)),
-                                 known->length + record->length};
+    if (known->length != record->kept)
+        return;
+    known->parts = g_slist_prepend(known->parts, g_bytes_ref(part));
+    known->length += record->length;
+    fenced_bytes += record->length;
 }
 
-static GBytes *join(struct fenced *known)
+static void join(struct fenced *known)
 {
-    if (!known->parts || !known->parts->next)
-        return known->parts ? known->parts->data : NULL;
     char *whole = g_malloc(known->length), *at = whole + known->length;
 
     for (const GSList *part = known->parts; part; part = part->next) {
@@ -193,7 +201,17 @@ static GBytes *join(struct fenced *known)
     }
     g_slist_free_full(known->parts, (GDestroyNotify)g_bytes_unref);
     known->parts = g_slist_prepend(NULL, g_bytes_new_take(whole, known->length));
-    return known->parts->data;
+}
+
+/* One small part would keep all of its fence's data. */
+static void let_go(void)
+{
+    if (!fenced || held_bytes <= 3 * fenced_bytes + SPARE_BYTES)
+        return;
+    for (uint32_t rank = 0; rank < server->step->size; rank++)
+        if (fenced[rank].parts)
+            join(&fenced[rank]);
+    held_bytes = fenced_bytes;
 }
 
 GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
@@ -220,6 +238,8 @@ GBytes *data_absorb(GBytes *contributions, const struct collective *fence)
         else
             data_fetched(record.rank, part);
     }
+    held_bytes += fence->member_count ? 0 : length;
+    let_go();
     if (fence->collects)
         get_forget_habits();
     return g_byte_array_free_to_bytes(opaque);
@@ -237,7 +257,11 @@ GBytes *data_of(uint32_t rank)
     if (local != UINT32_MAX)
         return server->clients[local].for_local.data;
     GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : NULL;
-    return data || !fenced ? data : join(&fenced[rank]);
+    if (data || !fenced || !fenced[rank].parts)
+        return data;
+    if (fenced[rank].parts->next)
+        join(&fenced[rank]);
+    return fenced[rank].parts->data;
 }
 
 /* A key and its value are packed as the key alone would be, followed by the value. */

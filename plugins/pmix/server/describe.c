@@ -165,12 +165,21 @@ static void add_node(struct list *list, const struct step *step, uint32_t node)
     add_array(list, PMIX_NODE_INFO_ARRAY, &inner);
 }
 
-/* What MPIs read of their neighbours without asking the server. */
+/* A client never asks its server where a rank runs. Open MPI needs every rank's node id to reorder
+ * a graph. */
+static void add_host(struct list *list, const struct map *map, uint32_t rank)
+{
+    add_string(list, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
+    add_number(list, PMIX_NODEID, map_node_of(map, rank));
+}
+
+/* What clients read of their neighbours without asking the server. */
 static void add_place(struct list *list, const struct map *map, uint32_t rank)
 {
     add_small(list, PMIX_LOCAL_RANK, map_local_rank(map, rank));
     add_small(list, PMIX_NODE_RANK, map_local_rank(map, rank));
-    add_string(list, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
+    add_number(list, PMIX_APPNUM, map_app_of(map, rank));
+    add_host(list, map, rank);
 }
 
 static void add_identity(struct list *list, const struct step *step, uint32_t rank)
@@ -179,24 +188,21 @@ static void add_identity(struct list *list, const struct step *step, uint32_t ra
     g_autofree char *pset = describe_pset(map_app_of(map, rank));
 
     add_rank(list, PMIX_GLOBAL_RANK, rank);
-    add_number(list, PMIX_APPNUM, map_app_of(map, rank));
     add_string(list, PMIX_PSET_NAME, pset);
     add_rank(list, PMIX_APP_RANK, map_app_rank(map, rank));
-    add_number(list, PMIX_NODEID, map_node_of(map, rank));
- if (step->parent.job) {
+    if (step->parent.job) {
         pack_string(add(list, PMIX_PARENT_ID, PMIX_PROC), step->parent.job);
         pack_unsigned(list->bytes, step->parent.rank);
         add_flag(list, PMIX_SPAWNED);
     }
 }
 
-/* A client of libpmix 4.2 never asks its server where a rank runs. */
 static void add_remote_rank(struct list *list, const struct map *map, uint32_t rank)
 {
     if (local_of(rank) != UINT32_MAX)
         return;
     struct list inner = begin_rank(list, rank);
-    add_string(&inner, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
+    add_host(&inner, map, rank);
     end_rank(list, &inner);
 }
 
@@ -268,8 +274,8 @@ static void add_local_ranks(struct list *list, const struct step *step)
         struct list inner = begin_rank(list, task->rank);
 
         add_place(&inner, step->map, task->rank);
- if (list->form == FORM_INFOS)
- add_identity(&inner, step, task->rank);
+        if (list->form == FORM_INFOS)
+            add_identity(&inner, step, task->rank);
         add_binding(&inner, task->cpus, packages);
         end_rank(list, &inner);
     }
@@ -331,7 +337,7 @@ GBytes *describe_rank(uint32_t rank)
     struct list list = list_create(FORM_PAIRS);
 
     add_place(&list, server->step->map, rank);
- add_identity(&list, server->step, rank);
+    add_identity(&list, server->step, rank);
     return finish(&list);
 }
 

@@ -31,8 +31,8 @@ struct known {
 
 /* A rank's data as it was last sent. Its lineage stays the same for as long as it only grows. */
 struct sent {
-    GBytes *data;
-    uint64_t lineage;
+    GByteArray *data; /* a copy, since the original may be a slice of a whole fence's */
+    uint64_t edition, lineage;
 };
 
 struct asker {
@@ -139,16 +139,19 @@ static uint64_t lineage_of(uint32_t rank, GBytes *data)
     struct sent *sent = g_hash_table_lookup(all, GUINT_TO_POINTER(rank));
     if (!sent) {
         g_hash_table_insert(all, GUINT_TO_POINTER(rank), sent = g_new0(struct sent, 1));
-    } else if (sent->data != data) {
-        size_t length = g_bytes_get_size(sent->data);
-
-        sent->lineage +=
-            length > g_bytes_get_size(data) ||
-            memcmp(g_bytes_get_data(sent->data, NULL), g_bytes_get_data(data, NULL), length) != 0;
+        sent->data = g_byte_array_new();
     }
-    g_bytes_ref(data);
-    g_bytes_unref(sent->data);
-    sent->data = data;
+    if (sent->edition == data_edition())
+        return sent->lineage;
+    size_t length, kept = sent->data->len;
+    const guint8 *bytes = g_bytes_get_data(data, &length);
+
+    if (kept > length || (kept && memcmp(sent->data->data, bytes, kept) != 0)) {
+        sent->lineage++;
+        kept = 0;
+    }
+    g_byte_array_append(g_byte_array_set_size(sent->data, kept), bytes + kept, length - kept);
+    sent->edition = data_edition();
     return sent->lineage;
 }
 

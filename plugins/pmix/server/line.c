@@ -387,9 +387,10 @@ static void turn_away(void *stream, int error)
     stream_destroy(stream);
 }
 
-static void note_wdir(void)
+/* Another task may have ended, or not yet have changed to its directory. */
+static void note_wdir(uint32_t local)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", server->step->tasks->pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", server->step->tasks[local].pid);
 
     server->wdir = g_file_read_link(link, NULL);
 }
@@ -428,7 +429,7 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     line->client = stream;
     line->connection = ++server->connections;
     if (line->connection == 1)
-        note_wdir();
+        note_wdir(local);
     line->finalized = false;
     stream_redirect(stream, &ops, line);
     stream_write(stream, acceptance, sizeof acceptance);

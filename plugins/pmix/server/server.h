@@ -65,7 +65,7 @@ struct server {
     unsigned strangers;   /* connections that have not said who they are */
     bool has_old_clients; /* whose messages cannot be read */
     uint64_t connections;
-    char *wdir; /* the first task's, when the first client came */
+    char *wdir; /* that of the first client's task, when it came */
 };
 
 /* libpmix's upcalls have no argument for it. */
@@ -90,7 +90,7 @@ enum description_form {
     FORM_INFOS
 };
 GBytes *describe_step(enum description_form form);
-GBytes *describe_self(uint32_t rank); /* pairs that follow those */
+GBytes *describe_self(uint32_t rank);                               /* pairs that follow those */
 GBytes *describe_rank(uint32_t rank);                               /* as pairs */
 GBytes *describe_other_job(const char *job, const struct map *map); /* as infos */
 char *describe_pset(uint32_t app);

@@ -59,6 +59,19 @@ static int node(char **arg)
            report_members("node", comm) || MPI_Comm_free(&comm);
 }
 
+/* A ring that the MPI may reorder, for which Open MPI asks where each rank runs. */
+static int graph(char **arg)
+{
+    int self, size, one = 1;
+    MPI_Comm comm;
+    (void)arg;
+    if (MPI_Comm_rank(MPI_COMM_WORLD, &self) || MPI_Comm_size(MPI_COMM_WORLD, &size))
+        return -1;
+    return MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &self, &one, &(int){(self + 1) % size}, &one,
+                                 MPI_INFO_NULL, 1, &comm) ||
+           MPI_Barrier(comm) || MPI_Comm_free(&comm);
+}
+
 static int show_attribute(const char *label, int key)
 {
     int *value, known;
@@ -219,6 +232,7 @@ const struct verb client_verbs[] = {
     {"fence", 0, fence},
     {"world", 0, world},
     {"node", 0, node},
+    {"graph", 0, graph},
     {"appnum", 0, appnum},
     {"universe", 0, universe},
     {"abort", 1, abort_job},
