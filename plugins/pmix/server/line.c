@@ -305,7 +305,6 @@ static void on_client_closed(void *arg, int error)
 
     (void)error;
     g_clear_pointer(&line->client, stream_destroy);
-    g_hash_table_remove_all(line->gets);
     g_hash_table_remove_all(line->known);
     g_ptr_array_set_size(line->postponed, 0);
     if (!line->finalized && --server->clients[line->local].connected == 0)
@@ -431,6 +430,7 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     if (line->connection == 1)
         note_wdir(local);
     line->finalized = false;
+ get_start_afresh(line);
     stream_redirect(stream, &ops, line);
     stream_write(stream, acceptance, sizeof acceptance);
     return sizeof frame + frame.length;

@@ -44,7 +44,9 @@ struct line {
     uint64_t own_answers;     /* to what line_inject() has sent */
     GHashTable *groups;       /* name -> members, for the module */
     GHashTable *requests;     /* tag -> struct pending */
-    GHashTable *gets, *known; /* for get.c */
+    /* For get.c. */
+ GHashTable *gets, *known;
+ uint32_t next_in_order;
 };
 
 /* A request that is not yet answered, if it is of interest. */
@@ -90,6 +92,7 @@ void pending_destroy(struct pending *pending);
 /* get.c. The first two return false for a request that is libpmix's to answer. */
 bool get_answer(struct line *line, uint32_t tag, const struct get *get);
 bool get_refresh(struct line *line, uint32_t tag, const struct get *get);
+void get_start_afresh(struct line *line);
 void get_forget_habits(void); /* a fence has collected */
 
 /* wanted.c */
