@@ -9,6 +9,7 @@ common_libbase_la_SOURCES = \
 	common/base/net.c common/base/net.h \
 	common/base/policy.c common/base/policy.h \
 	common/base/settings.c common/base/settings.h \
+	common/base/squeeze.c common/base/squeeze.h \
 	common/base/store.c common/base/store.h \
 	common/base/wire.c common/base/wire.h
 

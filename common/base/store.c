@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAGIC UINT64_C(0x3253564b50555257)
+#define MAGIC UINT64_C(0x3353564b50555257)
 #define UNIT sizeof(uint64_t) /* records and tables start at a multiple of this */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23

@@ -1,6 +1,7 @@
 /* A PMI client's puts and gets, of keys and attributes, and the ring. */
 #include "plugins/pmi/channel.h"
 
+#include "common/base/squeeze.h"
 #include "common/base/store.h"
 
 #include <stdio.h>
@@ -10,10 +11,13 @@ static ssize_t read_store(struct pmi_client *client, struct store *store, const 
                           char *value, size_t size)
 {
     struct store_entry entry;
-    ssize_t length;
 
     pthread_mutex_lock(&client->store_lock);
-    length = channel_copy(store_get(store, key, &entry) ? entry.value : NULL, value, size);
+    bool found = store_get(store, key, &entry);
+    /* A client that is alone keeps its values as they are. */
+    ssize_t length = found && client->fd >= 0
+                         ? (ssize_t)unsqueeze(entry.value, value, size)
+                         : channel_copy(found ? entry.value : NULL, value, size);
     pthread_mutex_unlock(&client->store_lock);
     return length;
 }

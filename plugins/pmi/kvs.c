@@ -1,5 +1,6 @@
 #include "plugins/pmi/kvs.h"
 
+#include "common/base/squeeze.h"
 #include "common/base/store.h"
 #include "plugins/pmi/record.h"
 
@@ -20,17 +21,25 @@ struct kvs {
     GString *log;
     uint64_t dropped; /* the bytes that have left their front */
     GHashTable *marks;
+    GString *scratch; /* one value, on its way in or out */
 };
+
+static const char *squeezed(struct kvs *kvs, const char *value)
+{
+    return squeeze(value, g_string_set_size(kvs->scratch, SQUEEZED_SIZE(strlen(value)))->str);
+}
 
 struct kvs *kvs_create(char *const *preput, struct error *err)
 {
     struct kvs *kvs = g_new0(struct kvs, 1);
 
     kvs->log = g_string_new(NULL);
+    kvs->scratch = g_string_new(NULL);
     kvs->marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     kvs->store = store_create(err);
     for (; kvs->store && preput && preput[0] && preput[1]; preput += 2) {
-        if (store_put(kvs->store, &(struct store_entry){preput[0], preput[1], 0}, err) < 0)
+        if (store_put(kvs->store, &(struct store_entry){preput[0], squeezed(kvs, preput[1]), 0},
+                      err) < 0)
             g_clear_pointer(&kvs->store, store_destroy);
     }
     if (!kvs->store)
@@ -45,6 +54,7 @@ void kvs_destroy(struct kvs *kvs)
     store_destroy(kvs->store);
     g_bytes_unref(kvs->travelling);
     g_string_free(kvs->log, TRUE);
+    g_string_free(kvs->scratch, TRUE);
     g_hash_table_destroy(kvs->marks);
     g_free(kvs);
 }
@@ -56,12 +66,12 @@ int kvs_share(struct kvs *kvs)
 
 int kvs_put(struct kvs *kvs, const char *key, const char *value, struct error *err)
 {
-    struct store_entry entry = {key, value, ++kvs->clock}, old;
+    struct store_entry entry = {key, squeezed(kvs, value), ++kvs->clock}, old;
 
     if ((!store_get(kvs->store, key, &old) || old.stamp > kvs->settled) &&
         store_put(kvs->store, &entry, err) < 0)
         return -1;
-    record_append(kvs->log, entry.stamp, key, value);
+    record_append(kvs->log, entry.stamp, key, entry.value);
     return 0;
 }
 
@@ -69,7 +79,11 @@ const char *kvs_get(struct kvs *kvs, const char *key)
 {
     struct store_entry entry;
 
-    return store_get(kvs->store, key, &entry) ? entry.value : NULL;
+    if (!store_get(kvs->store, key, &entry))
+        return NULL;
+    g_string_set_size(kvs->scratch, 2 * strlen(entry.value));
+    unsqueeze(entry.value, kvs->scratch->str, kvs->scratch->len + 1);
+    return kvs->scratch->str;
 }
 
 /* Makes the log whole again, which only overlapping and failed barriers need. */

@@ -17,11 +17,11 @@ struct kvs;
 /* `preput` is key, value, ..., NULL, and the same on every node. It may be NULL. */
 struct kvs *kvs_create(char *const *preput, struct error *err);
 void kvs_destroy(struct kvs *kvs);
-/* The descriptor for store_open(), or -1. */
+/* The descriptor for store_open(), or -1. The values in it are as squeeze() leaves them. */
 int kvs_share(struct kvs *kvs);
 
 int kvs_put(struct kvs *kvs, const char *key, const char *value, struct error *err);
-/* The value, which lasts until the next change, or NULL. */
+/* The value, which lasts until the next call, or NULL. */
 const char *kvs_get(struct kvs *kvs, const char *key);
 
 /* Returns the puts that a group of ranks has not been sent, or NULL if there is nothing to send.

@@ -1,4 +1,5 @@
-pmi_suites = tests/unit/pmi_client_test tests/unit/pmi_server_test tests/unit/store_test
+pmi_suites = tests/unit/pmi_client_test tests/unit/pmi_server_test tests/unit/store_test \
+	tests/unit/squeeze_test
 check_PROGRAMS += $(pmi_suites)
 TESTS += $(pmi_suites)
 
@@ -15,3 +16,6 @@ tests_unit_store_test_LDADD = $(mapping_test_libs)
 
 TESTS += tests/unit/dropin_symbols
 EXTRA_DIST += tests/unit/dropin_symbols
+
+tests_unit_squeeze_test_SOURCES = tests/unit/squeeze_test.c $(mapping_support)
+tests_unit_squeeze_test_LDADD = $(mapping_test_libs)
