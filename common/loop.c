@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ enum {
 
 struct timer {
     struct event *event;
+    int fd; /* -1 unless the kernel keeps it */
     loop_fn *fire;
     void *arg;
 };
@@ -32,7 +34,16 @@ struct timer *timer_new(struct event_base *loop, loop_fn *fire, void *arg)
 {
     struct timer *timer = g_new(struct timer, 1);
 
-    *timer = (struct timer){evtimer_new(loop, on_timer, timer), fire, arg};
+    *timer = (struct timer){evtimer_new(loop, on_timer, timer), -1, fire, arg};
+    return timer;
+}
+
+struct timer *timer_new_steady(struct event_base *loop, loop_fn *fire, void *arg)
+{
+    struct timer *timer = timer_new(loop, fire, arg);
+
+    timer->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    event_assign(timer->event, loop, timer->fd, timer->fd < 0 ? 0 : EV_READ, on_timer, timer);
     return timer;
 }
 
@@ -41,6 +52,8 @@ void timer_free(struct timer *timer)
     if (!timer)
         return;
     event_free(timer->event);
+    if (timer->fd >= 0)
+        close(timer->fd);
     g_free(timer);
 }
 
@@ -48,7 +61,11 @@ void timer_start(struct timer *timer, uint64_t milliseconds)
 {
     struct timeval delay = {(time_t)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000};
 
-    evtimer_add(timer->event, &delay);
+    if (timer->fd >= 0)
+        timerfd_settime(timer->fd, 0,
+                        &(struct itimerspec){.it_value = {delay.tv_sec, delay.tv_usec * 1000 + 1}},
+                        NULL);
+    event_add(timer->event, timer->fd < 0 ? &delay : NULL);
 }
 
 void timer_stop(struct timer *timer)
@@ -58,7 +75,7 @@ void timer_stop(struct timer *timer)
 
 bool timer_running(const struct timer *timer)
 {
-    return evtimer_pending(timer->event, NULL);
+    return event_pending(timer->event, EV_TIMEOUT | EV_READ, NULL);
 }
 
 struct listener {

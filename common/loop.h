@@ -13,6 +13,8 @@ typedef void loop_fn(void *arg);
 struct timer;
 
 struct timer *timer_new(struct event_base *loop, loop_fn *fire, void *arg);
+/* For one that runs while requests are served. Any other makes each of the loop's sleeps dearer. */
+struct timer *timer_new_steady(struct event_base *loop, loop_fn *fire, void *arg);
 void timer_free(struct timer *timer);
 void timer_start(struct timer *timer, uint64_t milliseconds); /* or start again */
 void timer_stop(struct timer *timer);

@@ -33,7 +33,7 @@ struct stream {
     size_t requests; /* that the latest read has completed */
     unsigned left_reads;
     size_t left_bytes;
-    bool throttled, hung_up, ended, busy, doomed;
+    bool noting, throttled, hung_up, ended, busy, doomed;
 };
 
 static bool wants_input(const struct stream *stream)
@@ -120,7 +120,7 @@ static bool read_once(struct stream *stream)
     if (stream->busy || !wants_input(stream))
         return false;
     int peek = stream->flags & STREAM_GENTLE ? MSG_PEEK : 0;
-    ssize_t got = stream->flags & STREAM_SENDER
+    ssize_t got = stream->noting
                       ? net_receive(stream->fd, bytes, sizeof bytes, NULL, &stream->sender, peek)
                       : recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT | peek);
     int error = got < 0 ? errno : 0;
@@ -191,8 +191,6 @@ struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,
         .writable = event_new(loop, fd, EV_WRITE | edge, on_writable, stream),
         .output = evbuffer_new(),
     };
-    if (flags & STREAM_SENDER)
-        setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     update_reading(stream);
     return stream;
 }
@@ -210,6 +208,12 @@ void stream_destroy(struct stream *stream)
     g_clear_pointer(&stream->kept, g_byte_array_unref);
     close(stream->fd);
     g_free(stream);
+}
+
+void stream_note_senders(struct stream *stream, bool noting)
+{
+    setsockopt(stream->fd, SOL_SOCKET, SO_PASSCRED, &(int){noting}, sizeof(int));
+    stream->noting = noting;
 }
 
 void stream_redirect(struct stream *stream, const struct stream_ops *ops, void *arg)

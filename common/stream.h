@@ -18,13 +18,12 @@ struct stream_ops {
 };
 
 enum stream_flags {
-    STREAM_SENDER = 1,   /* note which process wrote the input */
-    STREAM_THROTTLE = 2, /* take no input while the other end leaves much output unread */
-    STREAM_PAUSED = 4,   /* take no input until stream_resume() */
+    STREAM_THROTTLE = 1, /* take no input while the other end leaves much output unread */
+    STREAM_PAUSED = 2,   /* take no input until stream_resume() */
     /* For a local socket whose other end sleeps in read() until it is answered. To take its request
      * out of the socket would wake it for nothing, so requests are looked at where they lie, and
      * taken out in batches. If another process may write next, drain it when one has ended. */
-    STREAM_GENTLE = 8,
+    STREAM_GENTLE = 4,
 };
 
 /* Takes over `fd`. A stream may be destroyed from within its callbacks. */
@@ -59,6 +58,8 @@ size_t stream_backlog(const struct stream *stream);
 void stream_await_progress(struct stream *stream, void (*progress)(void *arg), void *arg);
 
 int stream_fd(const struct stream *stream);
+/* While it is told to, a local stream notes which process wrote its latest input. */
+void stream_note_senders(struct stream *stream, bool noting);
 pid_t stream_sender(const struct stream *stream);
 
 #endif

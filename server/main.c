@@ -64,6 +64,17 @@ static bool differs(const char *version, const char *whose)
     return true;
 }
 
+/* It then reads the clock only while a timer runs. */
+static struct event_base *create_loop(void)
+{
+    struct event_config *config = event_config_new();
+
+    event_config_set_flag(config, EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *loop = event_base_new_with_config(config);
+    event_config_free(config);
+    return loop;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc == 2 ? argv[1] : "", *version = handoff_get(HANDOFF_VERSION);
@@ -81,7 +92,7 @@ int main(int argc, char **argv)
             differs(handoff_get(HANDOFF_STARTER), "that host's Slurm plugin is"))
             return 1;
         become_daemon(role->descriptors);
-        return role->run(event_base_new());
+        return role->run(create_loop());
     }
     say("wireupd is started by srun --mpi=wireup and by the wireup command; see 'wireup help'");
     return 2;

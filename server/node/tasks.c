@@ -204,8 +204,12 @@ static void watch_program(struct local *local)
 {
     pid_t sender = stream_sender(local->socket);
 
-    if (sender <= 0 || sender == local->program ||
-        sender == local->node->step.tasks[local->index].pid)
+    /* The task itself is watched already, and has no successor before it finalizes. */
+    if (sender == local->node->step.tasks[local->index].pid) {
+        stream_note_senders(local->socket, false);
+        return;
+    }
+    if (sender <= 0 || sender == local->program)
         return;
     watch_destroy(local->program_watch);
     local->program = sender;
@@ -249,6 +253,8 @@ void tasks_finish(struct host *host, uint32_t index, status_fn *done, void *arg)
     struct local *local = &node->tasks->locals[index];
 
     set_active(local, local->active & ~bit_of(host));
+    if (local->socket)
+        stream_note_senders(local->socket, true);
     if (node->tasks->active)
         done(arg, STATUS_OK);
     else
@@ -313,8 +319,8 @@ void tasks_adopt(struct local *local, int fd)
     struct node *node = local->node;
 
     local->attached = true;
-    local->socket =
-        stream_create(node->loop, fd, STREAM_SENDER | STREAM_THROTTLE | STREAM_GENTLE, &ops, local);
+    local->socket = stream_create(node->loop, fd, STREAM_THROTTLE | STREAM_GENTLE, &ops, local);
+    stream_note_senders(local->socket, true);
     local->task_watch =
         watch_create(node->loop, node->step.tasks[local->index].pid, on_task_ended, local);
     count_accounted(node);

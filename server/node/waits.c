@@ -138,7 +138,7 @@ struct waits *waits_create(struct node *node)
     *waits = (struct waits){
         .open = table_create(),
         .expired = table_create(),
-        .tick = timer_new(node->loop, on_tick, node),
+        .tick = timer_new_steady(node->loop, on_tick, node),
         .patience = setting_number(handoff_setting(SETTING_PATIENCE)),
         .timeout = setting_number(handoff_setting(SETTING_TIMEOUT)),
     };

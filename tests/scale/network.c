@@ -354,6 +354,11 @@ bool timer_running(const struct timer *timer)
     return timer->due;
 }
 
+struct timer *timer_new_steady(struct event_base *loop, loop_fn *fire, void *arg)
+{
+    return timer_new(loop, fire, arg);
+}
+
 void timer_free(struct timer *timer)
 {
     if (timer)

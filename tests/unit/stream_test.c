@@ -38,7 +38,8 @@ static void set_up(void)
     loop = event_base_new();
     heard = g_string_new(NULL);
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-    stream = stream_create(loop, pair[0], STREAM_GENTLE | STREAM_SENDER, &ops, NULL);
+    stream = stream_create(loop, pair[0], STREAM_GENTLE, &ops, NULL);
+    stream_note_senders(stream, true);
 }
 
 static void tear_down(void)
