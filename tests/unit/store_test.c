@@ -102,9 +102,9 @@ START_TEST(memory_follows_the_data_and_repeats_take_none)
 {
     struct stat status;
 
- ck_assert_int_ge(store_share(store), 0);
- size_t bytes = fill();
- fill();
+    ck_assert_int_ge(store_share(store), 0);
+    size_t bytes = fill();
+    fill();
     ck_assert_int_eq(fstat(store_share(store), &status), 0);
     /* An entry costs a stamp, padding and its share of the table. Where shared memory comes in huge
      * pages, the file's ends are rounded up to them. */
@@ -122,7 +122,7 @@ START_TEST(a_file_size_limit_is_an_error_that_loses_nothing)
 
     ck_assert_int_eq(store_put(store, &(struct store_entry){"k", "v", 0}, NULL), 0);
     ck_assert_int_ge(store_share(store), 0);
- getrlimit(RLIMIT_FSIZE, &old);
+    getrlimit(RLIMIT_FSIZE, &old);
     limit = (struct rlimit){1 << 20, old.rlim_max};
     setrlimit(RLIMIT_FSIZE, &limit);
     status = store_put(store, &(struct store_entry){"k", big, 0}, &err);
@@ -140,6 +140,6 @@ void add_tests(TCase *tests)
     tcase_set_timeout(tests, 120);
     tcase_add_test(tests, a_reader_finds_every_key_while_the_store_grows);
     tcase_add_test(tests, a_late_reader_finds_what_was_stored_in_private);
- tcase_add_test(tests, memory_follows_the_data_and_repeats_take_none);
+    tcase_add_test(tests, memory_follows_the_data_and_repeats_take_none);
     tcase_add_test(tests, a_file_size_limit_is_an_error_that_loses_nothing);
 }

@@ -3,8 +3,9 @@
  *
  * A client asks once for each peer, and a job whose ranks all read each other would spend most of
  * its start on that. But a reply is a list of records, one for a rank, and the client keeps them
- * all. So one that has asked for several ranks of a block since the last fence, or is reading them in order, is sent the whole
- * block. And one that asks about a rank again is sent only what that rank has added. */
+ * all. So one that has asked for several ranks of a block since the last fence, or is reading them
+ * in order, is sent the whole block. And one that asks about a rank again is sent only what that
+ * rank has added. */
 #include "plugins/pmix/server/data.h"
 #include "plugins/pmix/server/line.h"
 
@@ -53,8 +54,8 @@ static GHashTable *dense; /* blocks that some client here has needed whole */
 
 void get_start_afresh(struct line *line)
 {
- g_hash_table_remove_all(line->gets);
- line->next_in_order = PMIX_RANK_UNDEF;
+    g_hash_table_remove_all(line->gets);
+    line->next_in_order = PMIX_RANK_UNDEF;
 }
 
 void get_forget_habits(void)
@@ -64,7 +65,7 @@ void get_forget_habits(void)
     g_hash_table_remove_all(dense);
     for (uint32_t i = 0; i < server->step->task_count; i++)
         for (const GList *at = server->clients[i].lines.head; at; at = at->next)
- get_start_afresh(at->data);
+            get_start_afresh(at->data);
 }
 
 static void add_record(GByteArray *reply, uint32_t rank, GBytes *data)
@@ -117,11 +118,13 @@ static bool earns_block(struct line *line, uint32_t rank)
 
     if (!dense || gets > ENOUGH_GETS)
         return false;
-    bool earned = gets == ENOUGH_GETS || rank == line->next_in_order || g_hash_table_contains(dense, block);
+    bool earned =
+        gets == ENOUGH_GETS || rank == line->next_in_order || g_hash_table_contains(dense, block);
 
     g_hash_table_insert(line->gets, block, GUINT_TO_POINTER(earned ? ENOUGH_GETS : gets));
     line->next_in_order = earned ? rank - rank % BLOCK + BLOCK : rank + 1;
-    if (earned) g_hash_table_add(dense, block);
+    if (earned)
+        g_hash_table_add(dense, block);
     return earned;
 }
 

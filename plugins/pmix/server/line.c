@@ -430,7 +430,7 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     if (line->connection == 1)
         note_wdir(local);
     line->finalized = false;
- get_start_afresh(line);
+    get_start_afresh(line);
     stream_redirect(stream, &ops, line);
     stream_write(stream, acceptance, sizeof acceptance);
     return sizeof frame + frame.length;

@@ -39,14 +39,14 @@ struct line {
     char *version;      /* of the client's libpmix */
     bool greeted, finalized;
     uint32_t finalize_tag;
-    bool old;                 /* its client has PMIx 3 or earlier */
-    GPtrArray *postponed;     /* GBytes that libpmix is to get when it is loaded */
-    uint64_t own_answers;     /* to what line_inject() has sent */
-    GHashTable *groups;       /* name -> members, for the module */
-    GHashTable *requests;     /* tag -> struct pending */
-    /* For get.c. */
- GHashTable *gets, *known;
- uint32_t next_in_order;
+    bool old;             /* its client has PMIx 3 or earlier */
+    GPtrArray *postponed; /* GBytes that libpmix is to get when it is loaded */
+    uint64_t own_answers; /* to what line_inject() has sent */
+    GHashTable *groups;   /* name -> members, for the module */
+    GHashTable *requests; /* tag -> struct pending */
+                          /* For get.c. */
+    GHashTable *gets, *known;
+    uint32_t next_in_order;
 };
 
 /* A request that is not yet answered, if it is of interest. */
