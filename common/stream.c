@@ -1,6 +1,7 @@
 #include "common/stream.h"
 
 #include "common/base/net.h"
+#include "common/loop.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
@@ -14,6 +15,7 @@ enum {
     THROTTLE_ABOVE = 4 * 1024 * 1024,
     COPY_BELOW = 2048,
     MOST_DRAINED_READS = 256,
+    SWEEP_MILLISECONDS = 1000,
     /* What a gentle stream leaves in the socket: far below the least that a sender may queue. */
     MOST_LEFT_READS = 16,
     MOST_LEFT_BYTES = 8 * 1024,
@@ -33,7 +35,7 @@ struct stream {
     size_t requests; /* that the latest read has completed */
     unsigned left_reads;
     size_t left_bytes;
-    bool noting, throttled, hung_up, ended, busy, doomed;
+    bool is_unswept, noting, throttled, hung_up, ended, busy, doomed;
 };
 
 static bool wants_input(const struct stream *stream)
@@ -98,18 +100,32 @@ static void take_out(struct stream *stream, char *room, size_t got)
 }
 
 /* The loop tells of a gentle stream only when something arrives. A read also stops short where the
- * sender changes, or after a descriptor. That is too rare for a second read each time, so the
- * stream is looked at again when it has been quiet for a while. */
+ * sender changes, or after a descriptor. That is too rare for a second read each time, so streams
+ * that have had input are looked at again within a second. */
+static GQueue unswept;
+static struct timer *sweeper;
+
+static void sweep(void *arg)
+{
+    (void)arg;
+    for (struct stream *stream; (stream = g_queue_pop_head(&unswept));) {
+        stream->is_unswept = false;
+        event_active(stream->readable, EV_READ, 0);
+    }
+}
+
 static void plan_next_read(struct stream *stream, size_t got)
 {
-    static const struct timeval quiet = {1, 0};
-
-    if (!got)
-        event_remove_timer(stream->readable);
-    else if (got == READ_SIZE || stream->hung_up)
+    if (got == READ_SIZE || stream->hung_up)
         event_active(stream->readable, EV_READ, 0);
-    else if (!event_pending(stream->readable, EV_TIMEOUT, NULL))
-        event_add(stream->readable, &quiet);
+    if (stream->is_unswept)
+        return;
+    if (!sweeper)
+        sweeper = timer_new_steady(event_get_base(stream->readable), sweep, NULL);
+    if (!unswept.head)
+        timer_start(sweeper, SWEEP_MILLISECONDS);
+    g_queue_push_tail(&unswept, stream);
+    stream->is_unswept = true;
 }
 
 /* Returns whether the stream still exists and may have more. */
@@ -129,8 +145,8 @@ static bool read_once(struct stream *stream)
     take_input(stream, bytes, MAX(got, 0));
     if (peek)
         take_out(stream, bytes, MAX(got, 0));
-    if (peek && wants_input(stream))
-        plan_next_read(stream, MAX(got, 0));
+    if (peek && got > 0 && wants_input(stream))
+        plan_next_read(stream, got);
     if (got > 0 && stream->kept)
         stream_acknowledge(stream);
     if (got <= 0 && error != EAGAIN && error != EINTR && wants_input(stream)) {
@@ -202,6 +218,7 @@ void stream_destroy(struct stream *stream)
     stream->doomed = true;
     if (stream->busy)
         return;
+    g_queue_remove(&unswept, stream);
     event_free(stream->readable);
     event_free(stream->writable);
     evbuffer_free(stream->output);

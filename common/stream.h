@@ -22,7 +22,8 @@ enum stream_flags {
     STREAM_PAUSED = 2,   /* take no input until stream_resume() */
     /* For a local socket whose other end sleeps in read() until it is answered. To take its request
      * out of the socket would wake it for nothing, so requests are looked at where they lie, and
-     * taken out in batches. If another process may write next, drain it when one has ended. */
+     * taken out in batches. If another process may write next, drain it when one has ended.
+     * All such streams must be on one loop. */
     STREAM_GENTLE = 4,
 };
 

@@ -28,7 +28,7 @@ static struct list list_create(enum description_form form)
 static GByteArray *add(struct list *list, const char *key, pmix_data_type_t type)
 {
     list->count++;
-    pack_string(list->form == FORM_PAIRS ? pack_one(list->bytes) : list->bytes, key);
+    pack_string(list->form != FORM_INFOS ? pack_one(list->bytes) : list->bytes, key);
     if (list->form == FORM_INFOS)
         pack_unsigned(list->bytes, 0); /* flags */
     pack_unsigned(list->bytes, type);
@@ -77,7 +77,7 @@ static void add_array(struct list *list, const char *key, const struct list *inf
 
 static GBytes *finish(const struct list *list)
 {
-    if (list->form == FORM_PAIRS)
+    if (list->form != FORM_INFOS)
         return g_byte_array_free_to_bytes(list->bytes);
     GByteArray *array = g_byte_array_new();
     pack_unsigned(pack_one(array), list->count);
@@ -90,7 +90,7 @@ static struct list begin_rank(const struct list *outer, uint32_t rank)
 {
     struct list list = list_create(outer->form);
 
-    if (list.form == FORM_PAIRS)
+    if (list.form != FORM_INFOS)
         pack_unsigned(pack_one(list.bytes), rank);
     else
         add_rank(&list, PMIX_RANK, rank);
@@ -170,7 +170,8 @@ static void add_node(struct list *list, const struct step *step, uint32_t node)
 static void add_host(struct list *list, const struct map *map, uint32_t rank)
 {
     add_string(list, PMIX_HOSTNAME, map_node_name(map, map_node_of(map, rank)));
-    add_number(list, PMIX_NODEID, map_node_of(map, rank));
+    if (list->form != FORM_PAIRS_4_2_2 || local_of(rank) != UINT32_MAX)
+        add_number(list, PMIX_NODEID, map_node_of(map, rank));
 }
 
 /* What clients read of their neighbours without asking the server. */
@@ -309,7 +310,7 @@ GBytes *describe_step(enum description_form form)
     const struct step *step = server->step;
     struct list list = list_create(form);
 
-    if (form == FORM_PAIRS) {
+    if (form != FORM_INFOS) {
         pack_string(pack_one(list.bytes), step->name);
         add_string(&list, WIRE_FORMAT, "v41"); /* for PMIx_Data_pack() to a peer */
     }

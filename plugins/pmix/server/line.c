@@ -219,12 +219,14 @@ static bool note_request(struct line *line, const struct frame *frame, char *bod
 
 static void send_job_data(struct line *line, uint32_t tag)
 {
-    static GBytes *common;
+    static GBytes *common[FORM_INFOS];
+    enum description_form form =
+        g_str_has_prefix(line->version, "4.2.2") ? FORM_PAIRS_4_2_2 : FORM_PAIRS;
     g_autoptr(GBytes) own = describe_self(server->step->tasks[line->local].rank);
 
-    if (!common)
-        common = describe_step(FORM_PAIRS);
-    line_reply(line, tag, (GBytes *[]){common, own}, 2);
+    if (!common[form])
+        common[form] = describe_step(form);
+    line_reply(line, tag, (GBytes *[]){common[form], own}, 2);
 }
 
 /* Returns false for a request that is libpmix's to answer. */

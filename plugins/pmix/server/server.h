@@ -87,6 +87,7 @@ bool collective_includes(const struct collective *collective, uint32_t rank);
 /* describe.c. A client reads a run of pairs, and libpmix's server is given an array of infos. */
 enum description_form {
     FORM_PAIRS,
+    FORM_PAIRS_4_2_2, /* without the node ids of remote ranks, which that version cannot read */
     FORM_INFOS
 };
 GBytes *describe_step(enum description_form form);
