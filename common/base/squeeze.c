@@ -2,6 +2,7 @@
  * then ESCAPE. Outside a run, ESCAPE stands before a byte that is one of those three. */
 #include "common/base/squeeze.h"
 
+#include <endian.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -16,8 +17,6 @@ enum {
     BYTES = 4,
     HIGH = 0x80
 };
-
-static const char alphabets[][17] = {[LOWER] = "0123456789abcdef", [UPPER] = "0123456789ABCDEF"};
 
 static char *pack_group(const char *digits, char *out)
 {
@@ -62,7 +61,21 @@ char *squeeze(const char *value, char *room)
     return room;
 }
 
-static size_t emit(char *value, size_t size, size_t length, const char *text, size_t count)
+/* Returns the digits in its first bytes. They are worked out side by side, since gets are many. */
+static uint64_t unpack_group(const unsigned char *group, unsigned ten)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t bits = 0;
+
+    for (int i = 0; i < BYTES; i++)
+        bits |= (uint64_t)(group[i] & ~HIGH) << (25 - 7 * i);
+    bits = (bits | bits << 16) & UINT64_C(0x0000ffff0000ffff);
+    bits = (bits | bits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    bits = (bits | bits << 4) & 0xf * ones;
+    return htobe64(bits + '0' * ones + ((bits + 6 * ones) >> 4 & ones) * (ten - '0' - 10));
+}
+
+static inline size_t emit(char *value, size_t size, size_t length, const char *text, size_t count)
 {
     if (length + count < size)
         memcpy(value + length, text, count);
@@ -84,16 +97,11 @@ size_t unsqueeze(const char *squeezed, char *value, size_t size)
             at += count;
             continue;
         }
-        const char *alphabet = alphabets[*at++];
+        unsigned ten = *at++ == LOWER ? 'a' : 'A';
         for (; at[0] & HIGH && at[1] && at[2] && at[3]; at += BYTES) {
-            uint32_t bits = 0;
-            char digits[DIGITS];
+            uint64_t digits = unpack_group(at, ten);
 
-            for (int i = 0; i < BYTES; i++)
-                bits = bits << 7 | (at[i] & ~HIGH);
-            for (int i = DIGITS - 1; i >= 0; i--, bits >>= 4)
-                digits[i] = alphabet[bits & 0xf];
-            length = emit(value, size, length, digits, DIGITS);
+            length = emit(value, size, length, (const char *)&digits, DIGITS);
         }
         at += *at == ESCAPE;
     }
