@@ -133,7 +133,7 @@ GROUPS = {
     # With 1 ms on each node's link, a level of the tree costs 2 ms up and 2 ms down.
     "delay": [
         Row(f"delay-fanout{fanout}-depth{depth}-32x1", "round", "pmi1 rounds=21 peers=2",
-            "pmi2 hydra" if fanout == 16 else "", fanout=fanout, floor="least" * (depth == 1))
+            "pmi2 hydra" if fanout == 16 else "", fanout=fanout)
         for fanout, depth in [(31, 1), (16, 2), (3, 3), (2, 5)]
     ],
 }
