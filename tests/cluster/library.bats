@@ -134,7 +134,7 @@ C
         -DWIREUP_PMIX_LIBDIR="\"$(pkg-config --variable=libdir pmix)\"" \
         tests/library/conformance.c $(grep -o '[a-z/]*\.c\b' client/lib/build.mk) \
         plugins/pmi/{channel,client*}.c mapping/{hostlist,layout,map,ranges,vector}.c \
-        common/{json,select,words}.c common/base/{error,store,wire}.c \
+        common/{json,select,words}.c common/base/{error,squeeze,store,wire}.c \
         $(pkg-config --cflags pmix) $(pkg-config --cflags --libs glib-2.0) -ldl)
     # GLib and libpmix are not instrumented, so their own locks cannot be seen.
     export G_SLICE=always-malloc TSAN_OPTIONS=ignore_noninstrumented_modules=1
