@@ -5,6 +5,7 @@
 #include "common/base/attach.h"
 #include "common/base/policy.h"
 #include "plugins/slurm/hooks.h"
+#include "plugins/slurm/pause.h"
 
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -126,16 +127,29 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+    pid_t pid;
+
+    (void)argc, (void)argv;
+    if (find_hooks() && spank_get_item(spank, S_TASK_PID, &pid) == ESPANK_SUCCESS)
+        pause_note_task(pid);
+    return 0;
+}
+
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
     const struct plugin_hooks *hooks = find_hooks();
     uint32_t task_count;
     int local, status;
+    pid_t pid;
 
     (void)argc, (void)argv;
     if (hooks && spank_get_item(spank, S_TASK_ID, &local) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &task_count) == ESPANK_SUCCESS)
         hooks->task_exit(local, status, task_count);
+    if (hooks && spank_get_item(spank, S_TASK_PID, &pid) == ESPANK_SUCCESS)
+        pause_note_exit(pid);
     return 0;
 }
