@@ -3,8 +3,9 @@
 struct fence {
     const struct fence_ops *ops;
     void *arg;
-    GHashTable *gathering; /* key -> GQueue of the rounds that are not yet full, oldest first */
-    GQueue rounds;         /* all of them */
+    GHashTable *gathering;     /* key -> GQueue of the rounds that are not yet full, oldest first */
+    GQueue rounds;             /* all of them */
+    struct fence_round *spare; /* the last that ended, emptied for the next */
 };
 
 struct party {
@@ -36,28 +37,42 @@ struct fence *fence_create(const struct fence_ops *ops, void *arg)
 
 static struct fence_round *round_create(struct fence *fence, GBytes *key)
 {
-    struct fence_round *round = g_new(struct fence_round, 1);
+    struct fence_round *round = g_steal_pointer(&fence->spare);
 
-    *round = (struct fence_round){
-        .fence = fence,
-        .in_fence = {.data = round},
-        .key = g_bytes_ref(key),
-        .joined = g_hash_table_new(g_int64_hash, g_int64_equal),
-        .parties = g_ptr_array_new_with_free_func(g_free),
-        .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-    };
+    if (!round) {
+        round = g_new(struct fence_round, 1);
+        *round = (struct fence_round){
+            .fence = fence,
+            .in_fence = {.data = round},
+            .joined = g_hash_table_new(g_int64_hash, g_int64_equal),
+            .parties = g_ptr_array_new_with_free_func(g_free),
+            .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        };
+    }
+    round->key = g_bytes_ref(key);
     g_queue_push_tail_link(&fence->rounds, &round->in_fence);
     return round;
 }
 
-static void round_destroy(struct fence_round *round)
+static void round_free(struct fence_round *round)
 {
-    g_queue_unlink(&round->fence->rounds, &round->in_fence);
-    g_bytes_unref(round->key);
     g_hash_table_unref(round->joined);
     g_ptr_array_unref(round->parties);
     g_ptr_array_unref(round->pieces);
     g_free(round);
+}
+
+static void round_destroy(struct fence_round *round)
+{
+    struct fence *fence = round->fence;
+
+    g_queue_unlink(&fence->rounds, &round->in_fence);
+    g_bytes_unref(round->key);
+    g_hash_table_remove_all(round->joined);
+    g_ptr_array_set_size(round->parties, 0);
+    g_ptr_array_set_size(round->pieces, 0);
+    g_clear_pointer(&fence->spare, round_free);
+    fence->spare = round;
 }
 
 void fence_destroy(struct fence *fence)
@@ -66,6 +81,7 @@ void fence_destroy(struct fence *fence)
         return;
     while (fence->rounds.head)
         round_destroy(fence->rounds.head->data);
+    g_clear_pointer(&fence->spare, round_free);
     g_hash_table_unref(fence->gathering);
     g_free(fence);
 }
@@ -101,9 +117,7 @@ void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes 
     GQueue *queue = g_hash_table_lookup(fence->gathering, key);
     struct party *joiner = g_new(struct party, 1);
 
-    if (!queue)
-        g_hash_table_insert(fence->gathering, g_bytes_ref(key), queue = g_queue_new());
-    GList *at = queue->head;
+    GList *at = queue ? queue->head : NULL;
     while (at && fence_round_has(at->data, party))
         at = at->next;
     struct fence_round *round = at ? at->data : round_create(fence, key);
@@ -114,14 +128,17 @@ void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes 
     for (size_t i = 0; i < count; i++)
         if (g_bytes_get_size(pieces[i]))
             g_ptr_array_add(round->pieces, g_bytes_ref(pieces[i]));
-    if (!at)
-        g_queue_push_tail(queue, round);
     /* Counting down is cheap, but the last word is the owner's. */
     if (!at || --round->missing <= 0)
         round->missing = fence->ops->missing(fence->arg, round);
     if (round->missing <= 0) {
-        stop_gathering(round);
+        if (at)
+            stop_gathering(round);
         hand_over(round);
+    } else if (!at) {
+        if (!queue)
+            g_hash_table_insert(fence->gathering, g_bytes_ref(key), queue = g_queue_new());
+        g_queue_push_tail(queue, round);
     }
 }
 

@@ -18,24 +18,23 @@ enum {
     HIGH = 0x80
 };
 
+#define ONES UINT64_C(0x0101010101010101)
+
+/* In both directions, a group's digits are worked on side by side. */
 static char *pack_group(const char *digits, char *out)
 {
-    uint32_t bits = 0;
+    uint64_t bits;
 
-    for (int i = 0; i < DIGITS; i++)
-        bits = bits << 4 | ((digits[i] & 0xf) + 9 * (digits[i] >> 6));
-    for (int i = BYTES - 1; i >= 0; i--)
-        *out++ = (char)(HIGH | bits >> 7 * i);
-    return out;
-}
-
-static size_t count_digits(const char *text, char ten)
-{
-    size_t count = 0;
-
-    while (((unsigned)(text[count] - '0') < 10) + ((unsigned)(text[count] - ten) < 6))
-        count++;
-    return count;
+    memcpy(&bits, digits, sizeof bits); /* the byte after them is at least the NUL */
+    bits = be64toh(bits) >> 8;
+    bits = (bits & 0xf * ONES) + 9 * (bits >> 6 & ONES);
+    bits = (bits | bits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    bits = (bits | bits >> 8) & UINT64_C(0x0000ffff0000ffff);
+    bits = (bits | bits >> 16) & UINT32_MAX;
+    bits = (bits & 0x3fff) | (bits & 0xfffc000) << 2;
+    uint32_t group =
+        htobe32((bits & 0x7f007f) | (bits & 0x3f803f80) << 1 | (uint32_t)(HIGH * ONES));
+    return mempcpy(out, &group, BYTES);
 }
 
 char *squeeze(const char *value, char *room)
@@ -43,7 +42,7 @@ char *squeeze(const char *value, char *room)
     char *out = room;
 
     while (*value) {
-        size_t lower = count_digits(value, 'a'), upper = count_digits(value, 'A');
+        size_t lower = strspn(value, "0123456789abcdef"), upper = strspn(value, "0123456789ABCDEF");
         size_t groups = (lower > upper ? lower : upper) / DIGITS;
 
         if (!groups) {
@@ -61,18 +60,19 @@ char *squeeze(const char *value, char *room)
     return room;
 }
 
-/* Returns the digits in its first bytes. They are worked out side by side, since gets are many. */
+/* Returns the digits in its first bytes. */
 static uint64_t unpack_group(const unsigned char *group, unsigned ten)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t bits = 0;
+    uint32_t packed;
 
-    for (int i = 0; i < BYTES; i++)
-        bits |= (uint64_t)(group[i] & ~HIGH) << (25 - 7 * i);
+    memcpy(&packed, group, BYTES);
+    uint64_t bits = be32toh(packed);
+    bits = (bits & 0x7f007f) | (bits >> 1 & 0x3f803f80);
+    bits = ((bits & 0x3fff) | (bits >> 2 & 0xfffc000)) << 4;
     bits = (bits | bits << 16) & UINT64_C(0x0000ffff0000ffff);
     bits = (bits | bits << 8) & UINT64_C(0x00ff00ff00ff00ff);
-    bits = (bits | bits << 4) & 0xf * ones;
-    return htobe64(bits + '0' * ones + ((bits + 6 * ones) >> 4 & ones) * (ten - '0' - 10));
+    bits = (bits | bits << 4) & 0xf * ONES;
+    return htobe64(bits + '0' * ONES + ((bits + 6 * ONES) >> 4 & ONES) * (ten - '0' - 10));
 }
 
 static inline size_t emit(char *value, size_t size, size_t length, const char *text, size_t count)

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAGIC UINT64_C(0x3353564b50555257)
+#define MAGIC UINT64_C(0x3453564b50555257)
 #define UNIT sizeof(uint64_t) /* records and tables start at a multiple of this */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -68,13 +68,26 @@ static struct record *record_at(const struct store *store, uint64_t slot)
     return (struct record *)(store->bytes + (slot & UINT32_MAX) * UNIT);
 }
 
-static uint64_t hash(const char *key)
+static uint64_t mix(uint64_t sum, uint64_t word)
 {
-    uint64_t sum = UINT64_C(0xcbf29ce484222325);
+    sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return sum ^ sum >> 32;
+}
 
-    for (; *key; key++)
-        sum = (sum ^ (unsigned char)*key) * UINT64_C(0x100000001b3);
-    return (sum ^ (sum >> 32)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+/* By words, of which the last overlaps the one before. */
+static inline uint64_t hash(const char *key, size_t size)
+{
+    uint64_t sum = size, word = 0;
+
+    for (size_t at = 0; at + sizeof word < size; at += sizeof word) {
+        memcpy(&word, key + at, sizeof word);
+        sum = mix(sum, word);
+    }
+    if (size >= sizeof word)
+        memcpy(&word, key + size - sizeof word, sizeof word);
+    else
+        memcpy(&word, key, size);
+    return mix(mix(sum, word), 0) >> 32;
 }
 
 static bool map_up_to(struct store *store, uint64_t size)
@@ -122,11 +135,11 @@ static void make_ready(struct store *store)
     store->ready = end;
 }
 
-/* Returns the offset of `length` new bytes, all zero, or 0. */
+/* Returns the offset of `length` new bytes, all zero, or 0. It is a multiple of UNIT. */
 static uint64_t allocate(struct store *store, uint64_t length, struct error *err)
 {
     uint64_t offset = store->used, size = store->mapped;
-    uint64_t end = offset + (length + UNIT - 1) / UNIT * UNIT;
+    uint64_t end = offset + length;
 
     if (end > size) {
         while (end > size)
@@ -223,8 +236,8 @@ int store_share(struct store *store)
 
 /* Returns the content of the slot that has `key`, else 0. *index is that slot, or the empty one
  * where the search ended. */
-static uint64_t probe(struct store *store, uint64_t table, const char *key, uint64_t sum,
-                      uint64_t *index)
+static inline uint64_t probe(struct store *store, uint64_t table, const char *key, uint64_t sum,
+                             uint64_t *index)
 {
     uint64_t mask = slot_count(table) - 1;
 
@@ -253,7 +266,7 @@ bool store_get(struct store *store, const char *key, struct store_entry *entry)
 
     do {
         table = store->header->table;
-        slot = catch_up(store) ? probe(store, table, key, hash(key), &index) : 0;
+        slot = catch_up(store) ? probe(store, table, key, hash(key, strlen(key) + 1), &index) : 0;
     } while (!slot && table != store->header->table);
     if (slot)
         read_entry(store, slot, entry);
@@ -309,43 +322,58 @@ static int grow_table(struct store *store, struct error *err)
     return 0;
 }
 
-void store_prepare(const struct store *store, struct store_offer *offer)
+static uint64_t record_size(const struct store_offer *offer)
 {
-    uint64_t table = store->header->table;
-
-    offer->sum = hash(offer->entry.key);
-    __builtin_prefetch((const void *)&slots(store, table)[offer->sum & (slot_count(table) - 1)], 1);
+    return (sizeof(struct record) + offer->key_size + offer->value_size + UNIT - 1) / UNIT * UNIT;
 }
 
-int store_offer(struct store *store, const struct store_offer *offer, store_rule *replaces,
+/* Returns whether the offer is to have a record of its own, in place of the one in `slot`. */
+static bool displaces(struct store *store, const struct store_entry *entry, uint64_t slot,
+                      store_rule *replaces)
+{
+    struct store_entry old;
+
+    read_entry(store, slot, &old);
+    if (replaces && !replaces(entry, &old))
+        return false;
+    if (strcmp(old.value, entry->value) != 0)
+        return true;
+    record_at(store, slot)->stamp = entry->stamp;
+    return false;
+}
+
+int store_offer(struct store *store, struct store_offer *offers, size_t count, store_rule *replaces,
                 struct error *err)
 {
-    const struct store_entry *entry = &offer->entry;
-    struct store_entry old;
-    uint64_t index;
+    uint64_t most = 0, index;
 
-    if (store->count >= slot_count(store->header->table) / 4 * 3 && grow_table(store, err) < 0)
-        return -1;
-    uint64_t slot = probe(store, store->header->table, entry->key, offer->sum, &index);
-    if (slot) {
-        read_entry(store, slot, &old);
-        if (replaces && !replaces(entry, &old))
-            return 0;
-        if (strcmp(old.value, entry->value) == 0) {
-            record_at(store, slot)->stamp = entry->stamp;
-            return 0;
-        }
+    while (store->count + count > slot_count(store->header->table) / 4 * 3)
+        if (grow_table(store, err) < 0)
+            return -1;
+    uint64_t table = store->header->table;
+    for (struct store_offer *offer = offers; offer < offers + count; offer++) {
+        offer->sum = hash(offer->entry.key, offer->key_size);
+        __builtin_prefetch((void *)&slots(store, table)[offer->sum & (slot_count(table) - 1)], 1);
+        most += record_size(offer);
     }
-    uint64_t offset =
-        allocate(store, sizeof(struct record) + offer->key_size + offer->value_size, err);
+    uint64_t offset = allocate(store, most, err);
     if (!offset)
         return -1;
-    struct record *record = record_at(store, offset / UNIT);
-    record->stamp = entry->stamp;
-    memcpy(mempcpy(record->text, entry->key, offer->key_size), entry->value, offer->value_size);
-    atomic_store_explicit(&slots(store, store->header->table)[index],
-                          offer->sum << 32 | offset / UNIT, memory_order_release);
-    store->count += !slot;
+    for (const struct store_offer *offer = offers; offer < offers + count; offer++) {
+        const struct store_entry *entry = &offer->entry;
+        uint64_t slot = probe(store, table, entry->key, offer->sum, &index);
+
+        if (slot && !displaces(store, entry, slot, replaces))
+            continue;
+        struct record *record = record_at(store, offset / UNIT);
+        record->stamp = entry->stamp;
+        memcpy(mempcpy(record->text, entry->key, offer->key_size), entry->value, offer->value_size);
+        atomic_store_explicit(&slots(store, table)[index], offer->sum << 32 | offset / UNIT,
+                              memory_order_release);
+        store->count += !slot;
+        offset += record_size(offer);
+    }
+    store->used = offset;
     return 0;
 }
 
@@ -353,6 +381,5 @@ int store_put(struct store *store, const struct store_entry *entry, struct error
 {
     struct store_offer offer = {*entry, strlen(entry->key) + 1, strlen(entry->value) + 1, 0};
 
-    store_prepare(store, &offer);
-    return store_offer(store, &offer, NULL, err);
+    return store_offer(store, &offer, 1, NULL, err);
 }

@@ -32,18 +32,17 @@ bool store_get(struct store *store, const char *key, struct store_entry *entry);
  * meanwhile, the walk may miss or repeat entries. */
 bool store_next(struct store *store, uint64_t *position, struct store_entry *entry);
 
-/* For many puts at once. It is quicker to prepare several and then offer them than to put each. */
+/* For many puts at once. Some dozens at a time are quicker than one by one. */
 struct store_offer {
     struct store_entry entry;
     size_t key_size, value_size; /* with their NULs */
-    uint64_t sum;                /* for store_prepare() to fill in */
+    uint64_t sum;                /* the store's own */
 };
 
 typedef bool store_rule(const struct store_entry *entry, const struct store_entry *old);
 
-void store_prepare(const struct store *store, struct store_offer *offer);
 /* As store_put(), but an old entry stays unless `replaces` is NULL or says otherwise. */
-int store_offer(struct store *store, const struct store_offer *offer, store_rule *replaces,
+int store_offer(struct store *store, struct store_offer *offers, size_t count, store_rule *replaces,
                 struct error *err);
 
 #endif

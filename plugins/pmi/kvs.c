@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    BATCH = 32,
+    BATCH = 64,
     GROUPS_REMEMBERED = 64, /* to forget one only makes its next barrier carry some puts again */
 };
 
@@ -154,7 +154,6 @@ static bool take_offer(struct kvs *kvs, struct records *records, struct store_of
     offer->key_size = entry->value - entry->key;
     offer->value_size = records->at - entry->value;
     kvs->clock = MAX(kvs->clock, entry->stamp);
-    store_prepare(kvs->store, offer);
     return true;
 }
 
@@ -164,10 +163,9 @@ static int merge_records(struct kvs *kvs, struct records *records, struct error 
 
     for (size_t count = BATCH; count == BATCH;) {
         for (count = 0; count < BATCH && take_offer(kvs, records, &batch[count]);)
-            count++;
-        for (size_t i = 0; i < count; i++)
-            if (*batch[i].entry.key && store_offer(kvs->store, &batch[i], supersedes, err) < 0)
-                return -1;
+            count += *batch[count].entry.key != '\0';
+        if (store_offer(kvs->store, batch, count, supersedes, err) < 0)
+            return -1;
     }
     return 0;
 }
