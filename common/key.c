@@ -102,7 +102,7 @@ static void add_members(GVariantBuilder *jobs, const struct collective *collecti
     }
 }
 
-GBytes *key_create(const struct collective *collective, const char *job, uint32_t size)
+static GBytes *spell(const struct collective *collective, const char *job, uint32_t size)
 {
     GVariantBuilder jobs;
 
@@ -112,6 +112,18 @@ GBytes *key_create(const struct collective *collective, const char *job, uint32_
     g_autoptr(GVariant) key = g_variant_ref_sink(g_variant_new(
         "(y^aya(ayau))", collective->kind, collective->tag ? collective->tag : "", &jobs));
     return g_variant_get_data_as_bytes(key);
+}
+
+GBytes *key_create(const struct collective *collective, const char *job, uint32_t size)
+{
+    static GBytes *whole_step[COLLECTIVE_KINDS]; /* the keys that nearly every collective has */
+    GBytes **common = &whole_step[collective->kind];
+
+    if (collective->member_count || (collective->tag && *collective->tag))
+        return spell(collective, job, size);
+    if (!*common)
+        *common = spell(collective, job, size);
+    return g_bytes_ref(*common);
 }
 
 static GVariant *key_field(GBytes *key, size_t index)

@@ -5,7 +5,7 @@
 
 #include "common/terms.h"
 
-/* `job` and `size` describe the caller's own step. */
+/* `job` and `size` describe the caller's own step. It is for the loop's thread alone. */
 GBytes *key_create(const struct collective *collective, const char *job, uint32_t size);
 
 /* These accept any bytes. A key for a whole step names no job. */

@@ -5,6 +5,7 @@
 #include "common/base/store.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static ssize_t read_store(struct pmi_client *client, struct store *store, const char *key,
@@ -13,11 +14,8 @@ static ssize_t read_store(struct pmi_client *client, struct store *store, const 
     struct store_entry entry;
 
     pthread_mutex_lock(&client->store_lock);
-    bool found = store_get(store, key, &entry);
-    /* A client that is alone keeps its values as they are. */
-    ssize_t length = found && client->fd >= 0
-                         ? (ssize_t)unsqueeze(entry.value, value, size)
-                         : channel_copy(found ? entry.value : NULL, value, size);
+    ssize_t length = store_get(store, key, &entry) ? (ssize_t)unsqueeze(entry.value, value, size)
+                                                   : channel_copy(NULL, value, size);
     pthread_mutex_unlock(&client->store_lock);
     return length;
 }
@@ -41,9 +39,13 @@ static int put(struct pmi_client *client, enum pmi_command command, struct store
         return -1;
     if (client->fd >= 0)
         return channel_tell(client, command, fields, err);
+    char *room = malloc(SQUEEZED_SIZE(strlen(value)));
+    if (!room)
+        return errorf(err, "out of memory");
     pthread_mutex_lock(&client->store_lock);
-    status = store_put(own, &(struct store_entry){key, value, 0}, err);
+    status = store_put(own, &(struct store_entry){key, squeeze(value, room), 0}, err);
     pthread_mutex_unlock(&client->store_lock);
+    free(room);
     return status;
 }
 

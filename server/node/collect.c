@@ -9,10 +9,6 @@
 
 #include <string.h>
 
-struct collects {
-    GBytes *whole_step[COLLECTIVE_KINDS]; /* the keys that nearly every collective has */
-};
-
 /* This node's own part in one collective. */
 struct entry {
     struct node *node;
@@ -77,20 +73,9 @@ static void on_coordinator_reply(void *arg, const struct message *reply)
     on_answer(arg, &answer);
 }
 
-struct collects *collects_create(void)
+GBytes *collect_key(const struct node *node, const struct collective *collective)
 {
-    return g_new0(struct collects, 1);
-}
-
-GBytes *collect_key(struct node *node, const struct collective *collective)
-{
-    GBytes **common = &node->collects->whole_step[collective->kind];
-
-    if (collective->member_count || (collective->tag && *collective->tag))
-        return key_create(collective, node->step.name, node->step.size);
-    if (!*common)
-        *common = key_create(collective, node->step.name, node->step.size);
-    return g_bytes_ref(*common);
+    return key_create(collective, node->step.name, node->step.size);
 }
 
 static bool is_foreign(const struct step *step, const struct collective *collective)

@@ -278,7 +278,6 @@ int node_main(struct event_base *loop)
     if (*handoff_get(HANDOFF_TROUBLE))
         node.cut_off = g_strdup(handoff_get(HANDOFF_TROUBLE));
     node.files = files_create(handoff_setting(SETTING_TMPDIR));
-    node.collects = collects_create();
     node.tree = tree_create(&node);
     node.spreads = spreads_create();
     node.timing = timing_create();

@@ -49,7 +49,6 @@ struct node {
     uint32_t tree_rounds, other_rounds; /* collectives finished */
 
     struct tasks *tasks;
-    struct collects *collects;
     struct tree *tree;
     struct spreads *spreads;
     struct timing *timing; /* NULL unless it is asked for */
@@ -104,8 +103,7 @@ void tasks_vanish(struct host *host, uint32_t index);
 void tasks_abort(struct host *host, uint32_t index, int code, const char *message);
 
 /* collect.c */
-struct collects *collects_create(void);
-GBytes *collect_key(struct node *node, const struct collective *collective); /* a new reference */
+GBytes *collect_key(const struct node *node, const struct collective *collective);
 void collect_begin(struct host *host, const struct collective *collective, GBytes *data,
                    outcome_fn *done, void *arg);
 

@@ -187,7 +187,6 @@ static void start_node(struct node *node)
                                .node = index};
     node->served->node = node;
     node->secret = "";
-    node->collects = collects_create();
     node->tree = tree_create(node);
     node->spreads = spreads_create();
     node->waits = waits_create(node);

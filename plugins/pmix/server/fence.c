@@ -78,17 +78,6 @@ static int64_t count_missing(void *arg, const struct fence_round *round)
     return missing;
 }
 
-static GBytes *key_of(const struct collective *fence)
-{
-    static GBytes *whole_step;
-
-    if (fence->member_count)
-        return key_create(fence, server->step->name, server->step->size);
-    if (!whole_step)
-        whole_step = key_create(fence, server->step->name, server->step->size);
-    return g_bytes_ref(whole_step);
-}
-
 bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
 {
     static const struct fence_ops ops = {count_missing, on_full};
@@ -111,7 +100,7 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
     }
     if (!local_fences)
         local_fences = fence_create(&ops, NULL);
-    g_autoptr(GBytes) key = key_of(fence);
+    g_autoptr(GBytes) key = key_create(fence, server->step->name, server->step->size);
     server->host->enter(server->host, line->local, fence);
     fence_join(local_fences, key, line->local, NULL, on_answer, entrant);
     return true;

@@ -80,14 +80,6 @@ static void add_record(GByteArray *reply, uint32_t rank, GBytes *data)
     g_byte_array_append(reply, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
 }
 
-static GByteArray *begin_reply(enum status status)
-{
-    GByteArray *reply = g_byte_array_new();
-
-    pack_signed(pack_one(reply), status_to_pmix(status));
-    return reply;
-}
-
 /* Returns the block, with its records as the node now has them. */
 static const struct block *pack_block(uint32_t first)
 {
@@ -186,7 +178,7 @@ static void reply(const struct asker *asker, enum status status, uint32_t rank, 
 
     if (!line->client || line->connection != asker->connection)
         return;
-    GByteArray *answer = begin_reply(status);
+    GByteArray *answer = line_begin_reply(line, status);
     bool more = status == STATUS_OK && earns_block(line, rank);
     if (status == STATUS_OK)
         add_record(answer, rank, data);
@@ -297,7 +289,7 @@ bool get_refresh(struct line *line, uint32_t tag, const struct get *get)
 
     if (!data)
         return false;
-    g_autoptr(GBytes) status = g_byte_array_free_to_bytes(begin_reply(STATUS_OK));
+    g_autoptr(GBytes) status = g_byte_array_free_to_bytes(line_begin_reply(line, STATUS_OK));
     line_reply(line, tag, (GBytes *[]){status, data}, 2);
     return true;
 }

@@ -76,7 +76,7 @@ void line_reply(struct line *line, uint32_t tag, GBytes *const *parts, size_t co
     write_frame(line->client, tag, parts, count);
 }
 
-void line_reply_status(struct line *line, uint32_t tag, enum status status)
+GByteArray *line_begin_reply(const struct line *line, enum status status)
 {
     const uint32_t old_form[] = {htonl(1), htonl(status_to_pmix(status))};
     GByteArray *body = g_byte_array_new();
@@ -85,7 +85,13 @@ void line_reply_status(struct line *line, uint32_t tag, enum status status)
         g_byte_array_append(body, (const guint8 *)old_form, sizeof old_form);
     else
         pack_signed(pack_one(body), status_to_pmix(status));
-    g_autoptr(GBytes) whole = g_byte_array_free_to_bytes(body);
+    return body;
+}
+
+void line_reply_status(struct line *line, uint32_t tag, enum status status)
+{
+    g_autoptr(GBytes) whole = g_byte_array_free_to_bytes(line_begin_reply(line, status));
+
     line_reply(line, tag, &whole, 1);
 }
 

@@ -73,6 +73,7 @@ void line_adopt(int fd);
 /* Sends libpmix a message whose answer is not for the client. */
 void line_inject(struct line *line, GBytes *body);
 void line_reply(struct line *line, uint32_t tag, GBytes *const *parts, size_t count);
+GByteArray *line_begin_reply(const struct line *line, enum status status);
 void line_reply_status(struct line *line, uint32_t tag, enum status status);
 /* A line for a rank that never had a client, modelled on another's. */
 struct line *line_imitate(const struct line *model, uint32_t local);
