@@ -1,78 +1,106 @@
-/* The wait is done here, in the hook that comes just before the sleep, and one signal that does
- * nothing then ends the sleep itself. */
+/* A thread waits for the tasks, then for the reaper to be in that very sleep, and sends it one
+ * signal that does nothing. */
 #include "plugins/slurm/pause.h"
 
 #include "common/base/net.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    PAUSE_MILLISECONDS = 100,
-    SIGNAL_NANOSECONDS = 2 * 1000 * 1000, /* by when slurmstepd is asleep */
-    WAKER = SIGURG                        /* which is ignored by default */
+    SLEEP_NANOSECONDS = 100 * 1000 * 1000,
+    LOOK_MILLISECONDS = 1,
+    WAKER = SIGURG /* which is ignored by default */
 };
 
-static pid_t *tasks; /* that are not yet reaped */
-static size_t task_count;
-/* After a sleep slurmstepd reaps all that have ended, and sleeps again only after the next. */
-static bool reaping;
-static timer_t timer;
-static bool armed;
+static struct {
+    bool begun, running;
+    pid_t *tasks;
+    size_t count, unreaped;
+    pthread_t reaper, thread;
+    int stop; /* readable when the thread is to end */
+    int call; /* the reaper's current system call, in /proc */
+} watch;
 
-void pause_note_task(pid_t pid)
+/* Returns whether the thread is to go on. `fd` may be -1. */
+static bool await(int fd, int milliseconds)
 {
-    pid_t *more = reallocarray(tasks, task_count + 1, sizeof pid);
+    struct pollfd watched[] = {{watch.stop, POLLIN, 0}, {fd, POLLIN, 0}};
 
-    if (more)
-        (tasks = more)[task_count++] = pid;
+    return TEMP_FAILURE_RETRY(poll(watched, 2, milliseconds)) >= 0 && !watched[0].revents;
 }
 
-static long now(void)
+static bool await_task(pid_t pid)
 {
-    struct timespec time;
+    int pidfd = net_pidfd(pid);
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (pidfd < 0)
+        return errno == ESRCH;
+    bool ended = await(pidfd, -1);
+    close(pidfd);
+    return ended;
 }
 
-/* Returns false if it cannot wait for them. */
-static bool await_tasks(void)
+/* Other sleeps, such as those that time a task's epilog, must run their course. */
+static bool reaper_is_pausing(void)
 {
-    long deadline = now() + PAUSE_MILLISECONDS, left;
+    char text[256] = "", *at = text;
 
-    for (size_t i = 0; i < task_count && (left = deadline - now()) > 0; i++) {
-        int pidfd = net_pidfd(tasks[i]);
+    if (pread(watch.call, text, sizeof text - 1, 0) <= 0)
+        return false;
+    long call = strtol(text, &at, 10);
+    if (at == text || (call != SYS_nanosleep && call != SYS_clock_nanosleep))
+        return false;
+    unsigned long argument = 0;
+    for (int place = call == SYS_nanosleep ? 1 : 3; place--;)
+        argument = strtoul(at, &at, 16);
+    const struct timespec *length = (void *)argument; // NOLINT(performance-no-int-to-ptr)
+    return length && length->tv_sec == 0 && length->tv_nsec == SLEEP_NANOSECONDS;
+}
 
-        if (pidfd < 0)
-            return false;
-        net_wait(pidfd, POLLIN, (int)left);
-        close(pidfd);
+static void *run(void *arg)
+{
+    for (size_t i = 0; i < watch.count; i++)
+        if (!await_task(watch.tasks[i]))
+            return arg;
+    while (!reaper_is_pausing())
+        if (!await(-1, LOOK_MILLISECONDS))
+            return arg;
+    pthread_kill(watch.reaper, WAKER);
+    return arg;
+}
+
+/* Returns false if some are missing. */
+static bool list_tasks(bool (*is_task)(void *arg, pid_t child), void *arg)
+{
+    FILE *children = fopen("/proc/thread-self/children", "re");
+    char *word = NULL;
+    size_t room = 0;
+    bool whole = children;
+
+    while (whole && getdelim(&word, &room, ' ', children) > 0) {
+        pid_t child = (pid_t)strtol(word, NULL, 10);
+        pid_t *more = reallocarray(watch.tasks, watch.count + 1, sizeof child);
+
+        if ((whole = more)) {
+            watch.tasks = more;
+            more[watch.count] = child;
+            watch.count += is_task(arg, child);
+        }
     }
-    return true;
-}
-
-static bool any_has_ended(void)
-{
-    siginfo_t info = {0};
-
-    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
-}
-
-/* Nobody else in the process may have a use for it. */
-static bool signal_is_free(void)
-{
-    struct sigaction action;
-    sigset_t blocked;
-
-    sigaction(WAKER, NULL, &action);
-    sigprocmask(SIG_BLOCK, NULL, &blocked);
-    return action.sa_handler == SIG_DFL && !sigismember(&blocked, WAKER);
+    free(word);
+    if (children)
+        fclose(children);
+    return whole;
 }
 
 static void wake(int number)
@@ -80,33 +108,53 @@ static void wake(int number)
     (void)number;
 }
 
-static void arm(void)
+/* Nobody else in the process may have a use for the signal, and the thread takes none. */
+static void start(void)
 {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WAKER};
+    struct sigaction action;
+    sigset_t all, blocked;
 
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-    armed = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
-    if (!armed)
+    watch.reaper = pthread_self();
+    watch.stop = eventfd(0, EFD_CLOEXEC);
+    watch.call = open("/proc/thread-self/syscall", O_RDONLY | O_CLOEXEC);
+    sigaction(WAKER, NULL, &action);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &blocked);
+    watch.running = watch.stop >= 0 && watch.call >= 0 && action.sa_handler == SIG_DFL &&
+                    !sigismember(&blocked, WAKER) &&
+                    pthread_create(&watch.thread, NULL, run, NULL) == 0;
+    if (watch.running) {
+        sigaction(WAKER, &(struct sigaction){.sa_handler = wake, .sa_flags = SA_RESTART}, NULL);
+    } else {
+        close(watch.stop);
+        close(watch.call);
+    }
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+}
+
+void pause_note_exit(bool (*is_task)(void *arg, pid_t child), void *arg)
+{
+    if (watch.begun) {
+        if (watch.running && --watch.unreaped == 0)
+            pause_stop();
         return;
-    sigaction(WAKER, &(struct sigaction){.sa_handler = wake, .sa_flags = SA_RESTART}, NULL);
-    timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, SIGNAL_NANOSECONDS}}, NULL);
+    }
+    watch.begun = true;
+    if (list_tasks(is_task, arg) && (watch.unreaped = watch.count))
+        start();
 }
 
-static void disarm(void)
+void pause_stop(void)
 {
-    timer_delete(timer);
-    signal(WAKER, SIG_DFL);
-    armed = false;
-}
-
-void pause_note_exit(pid_t pid)
-{
-    if (armed)
-        disarm();
-    for (size_t i = 0; i < task_count; i++)
-        if (tasks[i] == pid)
-            tasks[i] = tasks[--task_count];
-    if (task_count && !reaping && signal_is_free() && await_tasks())
-        arm();
-    reaping = any_has_ended();
+    if (watch.running) {
+        eventfd_write(watch.stop, 1);
+        pthread_join(watch.thread, NULL);
+        signal(WAKER, SIG_DFL);
+        close(watch.stop);
+        close(watch.call);
+    }
+    free(watch.tasks);
+    watch.tasks = NULL;
+    watch.count = 0;
+    watch.begun = watch.running = false;
 }

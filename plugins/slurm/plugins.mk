@@ -13,7 +13,7 @@ plugins_slurm_mpi_wireup_la_LDFLAGS = $(slurmplugin_flags) \
 
 noinst_LTLIBRARIES += plugins/slurm/libpause.la
 plugins_slurm_libpause_la_SOURCES = plugins/slurm/pause.c plugins/slurm/pause.h
-plugins_slurm_libpause_la_LIBADD = -lrt
+plugins_slurm_libpause_la_LIBADD = -lpthread
 
 plugins_slurm_spank_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/spank.c
 plugins_slurm_spank_wireup_la_LIBADD = plugins/slurm/libpause.la common/libbase.la -ldl

@@ -127,14 +127,11 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
-int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+static bool is_task(void *spank, pid_t pid)
 {
-    pid_t pid;
+    uint32_t local;
 
-    (void)argc, (void)argv;
-    if (find_hooks() && spank_get_item(spank, S_TASK_PID, &pid) == ESPANK_SUCCESS)
-        pause_note_task(pid);
-    return 0;
+    return spank_get_item(spank, S_JOB_PID_TO_LOCAL_ID, pid, &local) == ESPANK_SUCCESS;
 }
 
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
@@ -142,14 +139,20 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
     const struct plugin_hooks *hooks = find_hooks();
     uint32_t task_count;
     int local, status;
-    pid_t pid;
 
     (void)argc, (void)argv;
     if (hooks && spank_get_item(spank, S_TASK_ID, &local) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &task_count) == ESPANK_SUCCESS)
         hooks->task_exit(local, status, task_count);
-    if (hooks && spank_get_item(spank, S_TASK_PID, &pid) == ESPANK_SUCCESS)
-        pause_note_exit(pid);
+    if (hooks)
+        pause_note_exit(is_task, spank);
+    return 0;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    pause_stop();
     return 0;
 }

@@ -46,9 +46,9 @@ def summarize(result: Result) -> Summary:
     ours, goal = costs.get(result["ours"]), result["goal"]
     best = min(costs.keys() - {result["ours"]}, key=lambda name: costs[name], default="")
     # A cost below a tenth of the launch is too near zero to divide by.
-    ratio = costs[best] / ours if best and ours and ours > idle / 10 else 0
+    ratio = costs[best] / ours if best and ours and min(ours, costs[best]) > idle / 10 else 0
     met = ours is not None and (
-        not goal or bool(best) and costs[best] >= goal * ours and not result["failures"])
+        not goal or bool(best) and costs[best] >= goal * max(ours, idle / 50) and not result["failures"])
     verdict = f"{ratio:.2f}x" if ratio else "no ratio"
     if goal:
         verdict += f", goal {goal:g}x {'met' if met else 'missed'}"
@@ -56,7 +56,7 @@ def summarize(result: Result) -> Summary:
         floor = ours - result["own"]
     if ours and floor:
         verdict += f", {ours / floor - 1:+.0%} on a floor of {floor:.1f}"
-    return Summary(costs, best, ratio, met, floor, bool(ours and ours <= floor * NEAR), verdict)
+    return Summary(costs, best, ratio, met, floor, bool(ours and 0 < ours <= floor * NEAR), verdict)
 
 
 def milliseconds(value: float) -> str:

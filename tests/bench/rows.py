@@ -115,6 +115,7 @@ GROUPS = {
         Row("pmix-storm-8x12", "whole", "pmix mode=direct", "mpirun"),  # Nor this.
         rounds("pmix-lookup-4x4", "rounds=11 peers=2 bytes=40 mode=names", "mpirun"),
         rounds("pmi1-lookup-4x4", "rounds=11 peers=2 bytes=40 mode=names", "hydra"),
+        rounds("openmpi-spawn-1x1", "spawn", "mpirun"),
         rounds("openmpi-spawn-2x1", "spawn", "mpirun"),
         rounds("mpich5-spawn-2x1", "spawn", "hydra"),
         Row("pmix-abort-4x4", "end", "pmix mode=abort", "pmix mpirun"),

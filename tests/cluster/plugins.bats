@@ -13,8 +13,8 @@ exports() {
 
 @test "both link libc alone" {
     for plugin in mpi_wireup.so spank_wireup.so; do
-        # Before glibc 2.34, threads, timers and dlopen were in libraries of their own.
-        output=$(objdump -p "$plugin" | awk '$1 == "NEEDED" && $2 !~ /^(ld-linux|libpthread|librt|libdl)/ { print $2 }')
+        # Before glibc 2.34, threads and dlopen were in libraries of their own.
+        output=$(objdump -p "$plugin" | awk '$1 == "NEEDED" && $2 !~ /^(ld-linux|libpthread|libdl)/ { print $2 }')
         printed libc.so.6
     done
 }

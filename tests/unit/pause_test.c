@@ -1,15 +1,16 @@
 /* The end of slurmstepd's sleep. The test takes slurmstepd's part. */
+#include "common/base/net.h"
 #include "plugins/slurm/pause.h"
 #include "tests/unit/mapping_support.h"
 
 #include <signal.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    TASKS = 3,
-    TRIES = 20
+    TRIES = 50,
+    PAUSE = 100 * 1000
 };
 
 /* Starts a task that exits with `code` once the returned descriptor is closed. */
@@ -19,32 +20,40 @@ static int start_task(int code)
     char byte;
 
     ck_assert_int_eq(pipe(ends), 0);
-    pid_t pid = fork();
-    if (pid == 0) {
+    if (fork() == 0) {
         for (int fd = 3; fd < 64; fd++)
             if (fd != ends[0])
                 close(fd);
         _exit(read(ends[0], &byte, 1) == 0 ? code : 99);
     }
     close(ends[0]);
-    pause_note_task(pid);
     return ends[1];
 }
 
-/* Leaves the task to be reaped. */
-static void await_end(void)
+static pid_t stranger; /* a child that is no task */
+
+static bool is_task(void *arg, pid_t child)
 {
-    ck_assert_int_eq(waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+    (void)arg;
+    return child != stranger;
 }
 
 static int reap(void)
 {
     int status;
-    pid_t pid = wait(&status);
 
-    ck_assert_int_gt(pid, 0);
-    pause_note_exit(pid);
+    ck_assert_int_gt(wait(&status), 0);
+    pause_note_exit(is_task, NULL);
     return WEXITSTATUS(status);
+}
+
+/* On a busy machine a sleep can be over before anything else has run. */
+static bool a_pause_is_ended(void)
+{
+    for (int try = 0; try < TRIES; try++)
+        if (usleep(PAUSE) < 0)
+            return true;
+    return false;
 }
 
 static sighandler_t handler(void)
@@ -60,60 +69,68 @@ static void own_handler(int number)
     (void)number;
 }
 
-/* On a busy machine the signal can come before the sleep, which then runs its course. */
-START_TEST(the_sleep_is_ended_and_every_status_is_left_to_reap)
+START_TEST(the_sleep_is_ended_only_when_all_tasks_have)
 {
-    bool ended = false;
-
-    for (int try = 0; try < TRIES && !ended; try++) {
-        int holds[TASKS], codes = 0;
-
-        for (int i = 0; i < TASKS; i++)
-            holds[i] = start_task(1 << i);
-        for (int i = 0; i < TASKS; i++)
-            close(holds[i]);
-        codes |= reap();
-        ended = usleep(100 * 1000) < 0;
-        for (int i = 1; i < TASKS; i++)
-            codes |= reap();
-        ck_assert_int_eq(codes, (1 << TASKS) - 1);
-        ck_assert(handler() == SIG_DFL);
-    }
-    ck_assert(ended);
-}
-END_TEST
-
-START_TEST(a_task_that_runs_on_holds_nothing_up)
-{
-    int first = start_task(1), second = start_task(2), third = start_task(3);
+    int first = start_task(1), second = start_task(2), third = start_task(4);
 
     close(first);
-    ck_assert_int_eq(reap(), 1);
-    ck_assert(handler() != SIG_DFL);
     close(second);
-    ck_assert_int_eq(reap(), 2);
-    ck_assert(handler() != SIG_DFL);
+    int codes = reap();
+    ck_assert_int_eq(usleep(PAUSE), 0);
     close(third);
-    ck_assert_int_eq(reap(), 3);
+    ck_assert(a_pause_is_ended());
+    codes |= reap();
+    ck_assert_int_eq(codes | reap(), 7);
     ck_assert(handler() == SIG_DFL);
+    ck_assert_int_eq(usleep(PAUSE), 0);
 }
 END_TEST
 
-/* The signal would then meet a task's epilog. */
-START_TEST(no_signal_is_sent_where_no_sleep_follows)
+START_TEST(other_sleeps_and_other_children_are_left_alone)
 {
-    int first = start_task(1), last = start_task(3);
-    pid_t pid;
+    int first = start_task(1), second = start_task(1);
+
+    if ((stranger = fork()) == 0) {
+        close(first);
+        close(second);
+        _exit((int)sleep(60));
+    }
+    close(first);
+    close(second);
+    reap();
+    ck_assert_int_eq(usleep(2 * PAUSE), 0);
+    ck_assert(a_pause_is_ended());
+    reap();
+    ck_assert(handler() == SIG_DFL);
+    kill(stranger, SIGKILL);
+}
+END_TEST
+
+START_TEST(a_hook_in_a_process_of_its_own_does_nothing)
+{
+    int task = start_task(1), status;
+    pid_t hook = fork();
+
+    if (hook == 0) {
+        pause_note_exit(is_task, NULL);
+        _exit(handler() != SIG_DFL);
+    }
+    waitpid(hook, &status, 0);
+    ck_assert_int_eq(status, 0);
+    close(task);
+}
+END_TEST
+
+START_TEST(it_can_be_stopped_while_a_task_runs)
+{
+    int first = start_task(1), second = start_task(2);
 
     close(first);
-    pid = wait(NULL);
-    close(start_task(2));
-    await_end();
-    pause_note_exit(pid);
-    ck_assert_int_eq(reap(), 2);
+    reap();
+    ck_assert(handler() != SIG_DFL);
+    pause_stop();
     ck_assert(handler() == SIG_DFL);
-    close(last);
-    ck_assert_int_eq(reap(), 3);
+    close(second);
 }
 END_TEST
 
@@ -125,7 +142,7 @@ START_TEST(a_signal_that_is_in_use_is_left_alone)
     close(first);
     close(second);
     reap();
-    ck_assert_int_eq(usleep(20 * 1000), 0);
+    ck_assert_int_eq(usleep(PAUSE), 0);
     reap();
     ck_assert(handler() == own_handler);
 }
@@ -133,8 +150,13 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, the_sleep_is_ended_and_every_status_is_left_to_reap);
-    tcase_add_test(tests, a_task_that_runs_on_holds_nothing_up);
-    tcase_add_test(tests, no_signal_is_sent_where_no_sleep_follows);
+    tcase_add_test(tests, a_hook_in_a_process_of_its_own_does_nothing);
     tcase_add_test(tests, a_signal_that_is_in_use_is_left_alone);
+    if (net_pidfd(getpid()) < 0 || access("/proc/thread-self/children", R_OK) < 0) {
+        puts("skipped: this kernel has no pidfds, or does not list a thread's children");
+        return;
+    }
+    tcase_add_test(tests, the_sleep_is_ended_only_when_all_tasks_have);
+    tcase_add_test(tests, other_sleeps_and_other_children_are_left_alone);
+    tcase_add_test(tests, it_can_be_stopped_while_a_task_runs);
 }
