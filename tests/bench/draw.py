@@ -48,7 +48,8 @@ def summarize(result: Result) -> Summary:
     # A cost below a tenth of the launch is too near zero to divide by.
     ratio = costs[best] / ours if best and ours and min(ours, costs[best]) > idle / 10 else 0
     met = ours is not None and (
-        not goal or bool(best) and costs[best] >= goal * max(ours, idle / 50) and not result["failures"])
+        not goal
+        or bool(best) and costs[best] >= goal * max(ours, idle / 50) and not result["failures"])
     verdict = f"{ratio:.2f}x" if ratio else "no ratio"
     if goal:
         verdict += f", goal {goal:g}x {'met' if met else 'missed'}"
