@@ -1,4 +1,4 @@
-/* A thread waits for the tasks, then for the reaper to be in that very sleep, and sends it one
+/* A thread waits for the tasks, then for the reaper to be in that very sleep, and sends it a
  * signal that does nothing. */
 #include "plugins/slurm/pause.h"
 
@@ -19,7 +19,8 @@
 enum {
     SLEEP_NANOSECONDS = 100 * 1000 * 1000,
     LOOK_MILLISECONDS = 1,
-    WAKER = SIGURG /* which is ignored by default */
+    MOST_LOOKS = 1000, /* the reaper may be held up for good, as by an epilog */
+    WAKER = SIGURG     /* which is ignored by default */
 };
 
 static struct {
@@ -50,7 +51,8 @@ static bool await_task(pid_t pid)
     return ended;
 }
 
-/* Other sleeps, such as those that time a task's epilog, must run their course. */
+/* It has other sleeps, such as those that time a task's epilog. One of them can still be hit, if
+ * this thread is held up between its look and its signal. */
 static bool reaper_is_pausing(void)
 {
     char text[256] = "", *at = text;
@@ -72,10 +74,12 @@ static void *run(void *arg)
     for (size_t i = 0; i < watch.count; i++)
         if (!await_task(watch.tasks[i]))
             return arg;
-    while (!reaper_is_pausing())
+    for (int look = 0; look < MOST_LOOKS; look++) {
+        if (reaper_is_pausing())
+            pthread_kill(watch.reaper, WAKER);
         if (!await(-1, LOOK_MILLISECONDS))
-            return arg;
-    pthread_kill(watch.reaper, WAKER);
+            break;
+    }
     return arg;
 }
 

@@ -1,6 +1,6 @@
 /* When one of a node's tasks exits, slurmstepd sleeps for 100 ms so that one message can report
  * many. The ranks of an MPI job end together, so that sleep is most of the time from their end to
- * srun's. This ends it once there is no task left to wait for, and never makes slurmstepd wait. */
+ * srun's. This ends it once there is no task left to wait for. */
 #ifndef WIREUP_SLURM_PAUSE_H
 #define WIREUP_SLURM_PAUSE_H
 

@@ -106,6 +106,30 @@ START_TEST(other_sleeps_and_other_children_are_left_alone)
 }
 END_TEST
 
+static int thread_count(void)
+{
+    g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
+    int count = 0;
+
+    while (g_dir_read_name(threads))
+        count++;
+    return count;
+}
+
+START_TEST(the_thread_gives_up_if_no_sleep_comes)
+{
+    int first = start_task(1), second = start_task(2);
+
+    close(first);
+    reap();
+    int with_it = thread_count();
+    close(second);
+    while (thread_count() == with_it)
+        ck_assert_int_eq(usleep(2 * PAUSE), 0);
+    ck_assert_int_eq(reap(), 2);
+}
+END_TEST
+
 START_TEST(a_hook_in_a_process_of_its_own_does_nothing)
 {
     int task = start_task(1), status;
@@ -152,11 +176,13 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_hook_in_a_process_of_its_own_does_nothing);
     tcase_add_test(tests, a_signal_that_is_in_use_is_left_alone);
-    if (net_pidfd(getpid()) < 0 || access("/proc/thread-self/children", R_OK) < 0) {
-        puts("skipped: this kernel has no pidfds, or does not list a thread's children");
+    if (net_pidfd(getpid()) < 0 || access("/proc/thread-self/children", R_OK) < 0 ||
+        access("/proc/thread-self/syscall", R_OK) < 0) {
+        puts("skipped: this kernel has no pidfds, or tells too little of a thread");
         return;
     }
     tcase_add_test(tests, the_sleep_is_ended_only_when_all_tasks_have);
     tcase_add_test(tests, other_sleeps_and_other_children_are_left_alone);
+    tcase_add_test(tests, the_thread_gives_up_if_no_sleep_comes);
     tcase_add_test(tests, it_can_be_stopped_while_a_task_runs);
 }
