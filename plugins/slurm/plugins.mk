@@ -11,12 +11,8 @@ plugins_slurm_mpi_wireup_la_LIBADD = plugins/slurm/liboptions.la common/libbase.
 plugins_slurm_mpi_wireup_la_LDFLAGS = $(slurmplugin_flags) \
 	-export-symbols-regex '^(plugin_(name|type|version|id)$$|mpi_p_|wireup_plugin_hooks)'
 
-noinst_LTLIBRARIES += plugins/slurm/libpause.la
-plugins_slurm_libpause_la_SOURCES = plugins/slurm/pause.c plugins/slurm/pause.h
-plugins_slurm_libpause_la_LIBADD = -lpthread
-
 plugins_slurm_spank_wireup_la_SOURCES = plugins/slurm/hooks.h plugins/slurm/spank.c
-plugins_slurm_spank_wireup_la_LIBADD = plugins/slurm/libpause.la common/libbase.la -ldl
+plugins_slurm_spank_wireup_la_LIBADD = common/libbase.la -ldl
 plugins_slurm_spank_wireup_la_LDFLAGS = $(slurmplugin_flags) \
 	-export-symbols-regex '^(plugin_(name|type|version)$$|slurm_spank_|spank_plugin_version)'
 

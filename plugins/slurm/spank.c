@@ -5,7 +5,6 @@
 #include "common/base/attach.h"
 #include "common/base/policy.h"
 #include "plugins/slurm/hooks.h"
-#include "plugins/slurm/pause.h"
 
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -127,13 +126,6 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
-static bool is_task(void *spank, pid_t pid)
-{
-    uint32_t local;
-
-    return spank_get_item(spank, S_JOB_PID_TO_LOCAL_ID, pid, &local) == ESPANK_SUCCESS;
-}
-
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
     const struct plugin_hooks *hooks = find_hooks();
@@ -145,14 +137,5 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
         spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &task_count) == ESPANK_SUCCESS)
         hooks->task_exit(local, status, task_count);
-    if (hooks)
-        pause_note_exit(is_task, spank);
-    return 0;
-}
-
-int slurm_spank_exit(spank_t spank, int argc, char **argv)
-{
-    (void)spank, (void)argc, (void)argv;
-    pause_stop();
     return 0;
 }

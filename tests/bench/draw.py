@@ -42,14 +42,12 @@ class Summary(NamedTuple):
 def summarize(result: Result) -> Summary:
     medians = {name: statistics.median(times) for name, times in result["samples"].items()}
     idle, floor = medians.pop("idle", 0), medians.pop("least", 0)
-    costs = {name: median - idle for name, median in medians.items()}
+    # A difference below a fiftieth of the launch is noise.
+    costs = {name: max(median - idle, idle / 50) for name, median in medians.items()}
     ours, goal = costs.get(result["ours"]), result["goal"]
     best = min(costs.keys() - {result["ours"]}, key=lambda name: costs[name], default="")
-    # A cost below a tenth of the launch is too near zero to divide by.
-    ratio = costs[best] / ours if best and ours and min(ours, costs[best]) > idle / 10 else 0
-    met = ours is not None and (
-        not goal
-        or bool(best) and costs[best] >= goal * max(ours, idle / 50) and not result["failures"])
+    ratio = costs[best] / ours if best and ours else 0
+    met = ours is not None and (not goal or ratio >= goal and not result["failures"])
     verdict = f"{ratio:.2f}x" if ratio else "no ratio"
     if goal:
         verdict += f", goal {goal:g}x {'met' if met else 'missed'}"
@@ -57,11 +55,11 @@ def summarize(result: Result) -> Summary:
         floor = ours - result["own"]
     if ours and floor:
         verdict += f", {ours / floor - 1:+.0%} on a floor of {floor:.1f}"
-    return Summary(costs, best, ratio, met, floor, bool(ours and 0 < ours <= floor * NEAR), verdict)
+    return Summary(costs, best, ratio, met, floor, bool(ours and ours <= floor * NEAR), verdict)
 
 
 def milliseconds(value: float) -> str:
-    return f"{value:.{max(0, 2 - math.floor(math.log10(max(abs(value), 0.1))))}f}"
+    return f"{value:.{max(0, 2 - math.floor(math.log10(max(value, 0.1))))}f}"
 
 
 def title(entrant: str) -> str:

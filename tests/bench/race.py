@@ -24,8 +24,7 @@ from rows import ENVIRONMENT, FLOORS, GROUPS, MEASURES, Row
 WORK = Path(__file__).parent
 HYDRA = f"{os.environ.get('MPI_ROOT')}/mpich5/bin/mpiexec"
 TOPOLOGY = "package:2 core:32 pu:1"
-MPI_TYPES = {"idle": "none", "bare": "none", "dropin": "wireup", "over-pmi": "wireup",
-             "plain": "wireup"}
+MPI_TYPES = {"idle": "none", "bare": "none", "dropin": "wireup", "over-pmi": "wireup"}
 LIMIT_SECONDS = 30
 DELAY_SECONDS = 0.001
 Environment = dict[str, str]
@@ -107,7 +106,7 @@ def sample(entrant: str, row: Row, env: Environment, prefix: str) -> float:
     for program in command[:1] + words[:1]:
         if not shutil.which(program):
             raise RuntimeError(f"{os.path.basename(program)} is not installed")
-    with without_spank() if launcher in ("bare", "plain") else contextlib.nullcontext():
+    with without_spank() if launcher == "bare" else contextlib.nullcontext():
         began = time.monotonic() * 1e3
         job = as_user(["timeout", "-k2", str(LIMIT_SECONDS), *command], env, subprocess.DEVNULL)
         output, errors = job.communicate()

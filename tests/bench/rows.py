@@ -19,7 +19,6 @@ LAUNCHERS = {
     "wireup": "srun --mpi=wireup",
     "dropin": "srun --mpi=wireup, drop-in libpmi2",
     "over-pmi": "srun --mpi=wireup, WIREUP_DB=pmi",
-    "plain": "srun --mpi=wireup, no SPANK plugin",
     "run": "wireup run",
     "map": "wireup map",
     "pmix": "srun --mpi=pmix",
@@ -79,17 +78,9 @@ GROUPS = {
         Row("mpich-16x1", "whole", "mpich5", "pmi2 hydra", 1, floor="free"),
         Row("spank-16x8", "whole", "pmi1 rounds=0", "bare", 0.9, ours="none"),
     ],
-    # Without the SPANK plugin slurmstepd sleeps at a step's end, as it does for every peer.
-    "starts": [
-        Row("plain-pmix-1x32", "start", "pmix", "pmix", ours="plain"),
-        Row("plain-pmix-16x8", "start", "pmix", "pmix", ours="plain"),
-        Row("plain-pmix-64x2", "start", "pmix", "pmix", ours="plain"),
-        Row("plain-direct-16x8", "start", "pmix peers=4 mode=direct", "pmix", ours="plain"),
-        Row("plain-pmi1-16x8", "start", "pmi1", "pmi2", ours="plain"),
-    ],
     "shapes": [
-        Row("pmix-cyclic-4x12", "whole", "pmix", "pmix", layout="cyclic"),
-        Row("pmix-uneven-4x12", "whole", "pmix", "pmix", layout="uneven"),
+        Row("pmix-cyclic-4x12", "start", "pmix", "pmix", layout="cyclic"),
+        Row("pmix-uneven-4x12", "start", "pmix", "pmix", layout="uneven"),
         Row("pmi1-cyclic-4x12", "whole", "pmi1", "pmi2", layout="cyclic"),
         Row("pmi1-uneven-4x12", "whole", "pmi1", "pmi2", layout="uneven"),
         Row("pmix-dense-1x13", "whole", "pmix", "pmix mpirun"),

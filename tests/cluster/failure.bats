@@ -60,6 +60,16 @@ ends_only_in_a_fence() {
     ended_soon_after fencing
 }
 
+# If a task was killed, srun drops what it has not read when the last node reports its exits.
+@test "the others' last lines arrive when a task was killed" {
+    for _ in {1..8}; do
+        # shellcheck disable=SC2016
+        try srun -N2 --ntasks-per-node=2 sh -c '[ "$SLURM_PROCID" != 3 ] || kill -9 $$; seq 100'
+        exits 137
+        printed "$(seq 100; seq 100; seq 100)"
+    done
+}
+
 @test "a rank that exits before init ends the step only when a peer waits for it" {
     ends_only_in_a_fence 'before init' pmi1 1:exit=0 init
     ends_only_in_a_fence 'before init' pmi2 1:exit=7 init

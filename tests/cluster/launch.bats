@@ -106,12 +106,3 @@ load helpers
     try env LD_LIBRARY_PATH="$PWD/libs" PMIX_MCA_gds=hash srun -N2 -n4 pmix init exchange=1,100 finalize
     prints "0: exchanged among 4"
 }
-
-@test "each task's epilog has its time, though slurmstepd's sleep before it is cut short" {
-    # shellcheck disable=SC2016
-    install -m 755 <(printf '%s\n' '#!/bin/sh' 'sleep 1.5' 'touch done.$SLURM_PROCID') epilog
-    try srun -N1 -n2 --task-epilog="$PWD/epilog" pmi1 init fence finalize 1:exit=3
-    exits 3
-    ls done.0 done.1
-    nothing_left
-}

@@ -1,6 +1,5 @@
 daemon_suites = tests/unit/fence_test tests/unit/files_test tests/unit/launch_test \
-	tests/unit/link_test tests/unit/names_test tests/unit/pause_test \
-	tests/unit/pmix_codec_test tests/unit/stream_test
+	tests/unit/link_test tests/unit/names_test tests/unit/pmix_codec_test tests/unit/stream_test
 check_PROGRAMS += $(daemon_suites)
 TESTS += $(daemon_suites)
 
@@ -17,8 +16,6 @@ tests_unit_link_test_SOURCES = tests/unit/link_test.c $(mapping_support)
 tests_unit_link_test_LDADD = $(daemon_test_libs)
 tests_unit_names_test_SOURCES = tests/unit/names_test.c $(mapping_support)
 tests_unit_names_test_LDADD = $(daemon_test_libs)
-tests_unit_pause_test_SOURCES = tests/unit/pause_test.c $(mapping_support)
-tests_unit_pause_test_LDADD = plugins/slurm/libpause.la $(mapping_test_libs)
 tests_unit_pmix_codec_test_SOURCES = tests/unit/pmix_codec_test.c $(mapping_support)
 tests_unit_pmix_codec_test_LDADD = plugins/pmix/libterms.la $(mapping_test_libs) $(PMIX_LIBS)
 tests_unit_stream_test_SOURCES = tests/unit/stream_test.c $(mapping_support)
