@@ -45,6 +45,7 @@ struct node {
     int listener;  /* for other nodes, until the secret is known */
     bool started, needed, failed;
     bool unplaced; /* tasks that attach must wait for placement_try() */
+    bool bereft;   /* some task of the step may have been killed */
     bool social;   /* it has dealt with another job, which may want its ranks' data */
     uint32_t tree_rounds, other_rounds; /* collectives finished */
 
@@ -57,6 +58,7 @@ struct node {
     struct files *files;
     struct signals *signals;
     struct hardware *hardware;
+    int64_t last_exit; /* of a task, in monotonic microseconds */
     struct timer *leaving;
     unsigned leaving_for;
     unsigned bequests; /* not yet acknowledged */
@@ -82,8 +84,7 @@ void *hardware_load(struct host *host);
 const char *hardware_xml(struct host *host);
 char *hardware_locate(struct host *host, const char *cpus, const char *type);
 
-/*   hardware.c   the node's topology, which is kept between steps
- *   placement.c */
+/* placement.c */
 bool placement_is_wanted(void);
 void placement_try(struct node *node);
 

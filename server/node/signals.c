@@ -58,6 +58,7 @@ void signals_send(struct node *node, int signal)
     g_hash_table_iter_init(&members, signals->victims);
     while (g_hash_table_iter_next(&members, &pid, NULL))
         add_family(family, order, GPOINTER_TO_INT(pid));
+    node->bereft = true;
     for (guint i = 0; i < order->len; i++)
         kill(g_array_index(order, pid_t, i), signal);
     g_hash_table_unref(signals->victims);

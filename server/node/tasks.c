@@ -134,6 +134,7 @@ void tasks_exited(struct local *local)
         if (local->socket)
             stream_drain(local->socket);
         local->exited = true;
+        node->last_exit = g_get_monotonic_time();
         g_clear_pointer(&local->task_watch, watch_destroy);
         g_clear_pointer(&local->program_watch, watch_destroy);
         if (!local->attached)

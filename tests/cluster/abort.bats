@@ -25,6 +25,14 @@ load helpers
     nothing_left
 }
 
+@test "output has a start on the step's end, also with one task on each node" {
+    try srun -N2 sh -c 'seq 100; exec pmi1 init fence 1:touch=aborting 1:abort=42 sleep=600'
+    exits 42
+    printed "$(seq 100; seq 100)"
+    # Files' times are as coarse as the kernel's tick.
+    (($(date -r "$recalled.status" +%s%3N) - $(date -r aborting +%s%3N) >= 90))
+}
+
 @test "an abort frees the ranks that wait in a fence" {
     try srun -N4 pmix init 0:sleep=0.5 0:abort=42 fence
     exits 42
