@@ -14,6 +14,7 @@ enum {
     READ_SIZE = 64 * 1024,
     THROTTLE_ABOVE = 4 * 1024 * 1024,
     COPY_BELOW = 2048,
+    MOST_PARTS = 64, /* in one system call */
     MOST_DRAINED_READS = 256,
     SWEEP_MILLISECONDS = 1000,
     /* What a gentle stream leaves in the socket: far below the least that a sender may queue. */
@@ -27,8 +28,8 @@ struct stream {
     const struct stream_ops *ops;
     void *arg;
     struct event *readable, *writable;
-    GByteArray *kept; /* input that has been offered but not used; NULL if there is none */
-    struct evbuffer *output;
+    GByteArray *kept;        /* input that has been offered but not used; NULL if there is none */
+    struct evbuffer *output; /* NULL if there is none */
     void (*progress)(void *arg);
     void *progress_arg;
     pid_t sender;
@@ -170,6 +171,30 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
     read_once(stream);
 }
 
+static void flush(struct stream *stream)
+{
+    struct iovec parts[MOST_PARTS];
+    struct msghdr message = {.msg_iov = parts};
+
+    while (stream_backlog(stream)) {
+        int count = evbuffer_peek(stream->output, -1, NULL, parts, G_N_ELEMENTS(parts));
+        message.msg_iovlen = MIN((size_t)count, G_N_ELEMENTS(parts));
+        ssize_t sent = sendmsg(stream->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0 && (errno == EAGAIN || errno == EINTR)) {
+            event_add(stream->writable, NULL);
+            break;
+        }
+        evbuffer_drain(stream->output, sent < 0 ? stream_backlog(stream) : (size_t)sent);
+    }
+    if (!stream_backlog(stream))
+        g_clear_pointer(&stream->output, evbuffer_free);
+    bool throttled = stream->flags & STREAM_THROTTLE && stream_backlog(stream) > THROTTLE_ABOVE;
+    if (throttled != stream->throttled) {
+        stream->throttled = throttled;
+        update_reading(stream);
+    }
+}
+
 static void on_writable(evutil_socket_t fd, short what, void *arg)
 {
     struct stream *stream = arg;
@@ -177,7 +202,7 @@ static void on_writable(evutil_socket_t fd, short what, void *arg)
 
     (void)fd, (void)what;
     stream->progress = NULL;
-    stream_flush(stream);
+    flush(stream);
     if (progress)
         progress(stream->progress_arg);
 }
@@ -205,7 +230,6 @@ struct stream *stream_create(struct event_base *loop, int fd, unsigned flags,
         .readable = event_new(loop, fd, EV_READ | EV_PERSIST | edge | (edge ? EV_CLOSED : 0),
                               on_readable, stream),
         .writable = event_new(loop, fd, EV_WRITE | edge, on_writable, stream),
-        .output = evbuffer_new(),
     };
     update_reading(stream);
     return stream;
@@ -221,7 +245,7 @@ void stream_destroy(struct stream *stream)
     g_queue_remove(&unswept, stream);
     event_free(stream->readable);
     event_free(stream->writable);
-    evbuffer_free(stream->output);
+    g_clear_pointer(&stream->output, evbuffer_free);
     g_clear_pointer(&stream->kept, g_byte_array_unref);
     close(stream->fd);
     g_free(stream);
@@ -257,31 +281,14 @@ void stream_drain(struct stream *stream)
         continue;
 }
 
-void stream_flush(struct stream *stream)
+static struct evbuffer *output_of(struct stream *stream)
 {
-    struct iovec parts[64];
-    struct msghdr message = {.msg_iov = parts};
-
-    while (stream_backlog(stream)) {
-        int count = evbuffer_peek(stream->output, -1, NULL, parts, G_N_ELEMENTS(parts));
-        message.msg_iovlen = MIN((size_t)count, G_N_ELEMENTS(parts));
-        ssize_t sent = sendmsg(stream->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent < 0 && (errno == EAGAIN || errno == EINTR)) {
-            event_add(stream->writable, NULL);
-            break;
-        }
-        evbuffer_drain(stream->output, sent < 0 ? stream_backlog(stream) : (size_t)sent);
-    }
-    bool throttled = stream->flags & STREAM_THROTTLE && stream_backlog(stream) > THROTTLE_ABOVE;
-    if (throttled != stream->throttled) {
-        stream->throttled = throttled;
-        update_reading(stream);
-    }
+    return stream->output ? stream->output : (stream->output = evbuffer_new());
 }
 
 void stream_queue(struct stream *stream, const void *bytes, size_t length)
 {
-    evbuffer_add(stream->output, bytes, length);
+    evbuffer_add(output_of(stream), bytes, length);
 }
 
 static void release_bytes(const void *data, size_t length, void *bytes)
@@ -290,13 +297,13 @@ static void release_bytes(const void *data, size_t length, void *bytes)
     g_bytes_unref(bytes);
 }
 
-void stream_queue_bytes(struct stream *stream, GBytes *bytes)
+static void queue_bytes(struct stream *stream, GBytes *bytes)
 {
     size_t length;
     const void *data = g_bytes_get_data(bytes, &length);
 
     if (length >= COPY_BELOW)
-        evbuffer_add_reference(stream->output, data, length, release_bytes, g_bytes_ref(bytes));
+        evbuffer_add_reference(output_of(stream), data, length, release_bytes, g_bytes_ref(bytes));
     else if (length)
         stream_queue(stream, data, length);
 }
@@ -310,7 +317,7 @@ void stream_write_fd(struct stream *stream, const void *bytes, size_t length, in
         return;
     sent = MAX(sent, 0);
     stream_queue(stream, (const char *)bytes + sent, length - sent);
-    stream_flush(stream);
+    flush(stream);
 }
 
 void stream_write(struct stream *stream, const void *bytes, size_t length)
@@ -318,9 +325,35 @@ void stream_write(struct stream *stream, const void *bytes, size_t length)
     stream_write_fd(stream, bytes, length, -1);
 }
 
+void stream_write_parts(struct stream *stream, const void *head, size_t length,
+                        GBytes *const *parts, size_t count)
+{
+    struct iovec all[MOST_PARTS];
+    struct msghdr message = {.msg_iov = all, .msg_iovlen = 1 + count};
+    ssize_t sent = 0;
+
+    if (!stream_backlog(stream) && count < MOST_PARTS) {
+        size_t total = length;
+
+        all[0] = (struct iovec){(void *)head, length};
+        for (size_t i = 0; i < count; i++) {
+            all[1 + i].iov_base = (void *)g_bytes_get_data(parts[i], &all[1 + i].iov_len);
+            total += all[1 + i].iov_len;
+        }
+        sent = sendmsg(stream->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent == (ssize_t)total)
+            return;
+    }
+    stream_queue(stream, head, length);
+    for (size_t i = 0; i < count; i++)
+        queue_bytes(stream, parts[i]);
+    evbuffer_drain(stream->output, MAX(sent, 0));
+    flush(stream);
+}
+
 size_t stream_backlog(const struct stream *stream)
 {
-    return evbuffer_get_length(stream->output);
+    return stream->output ? evbuffer_get_length(stream->output) : 0;
 }
 
 int stream_fd(const struct stream *stream)

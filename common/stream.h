@@ -43,14 +43,14 @@ void stream_drain(struct stream *stream);
  * until that is acknowledged, which the kernel would put off for 40 ms. */
 void stream_acknowledge(struct stream *stream);
 
-/* Output is never refused, and a failure shows as `closed`. The queue calls only collect output
- * until the next write or flush. A descriptor is left out if the kernel takes none of its bytes at
+/* Output is never refused, and a failure shows as `closed`. stream_queue() only collects output
+ * until the next write. A descriptor is left out if the kernel takes none of its bytes at
  * once. */
 void stream_write(struct stream *stream, const void *bytes, size_t length);
 void stream_write_fd(struct stream *stream, const void *bytes, size_t length, int fd);
+void stream_write_parts(struct stream *stream, const void *head, size_t length,
+                        GBytes *const *parts, size_t count);
 void stream_queue(struct stream *stream, const void *bytes, size_t length);
-void stream_queue_bytes(struct stream *stream, GBytes *bytes);
-void stream_flush(struct stream *stream);
 
 /* How much output the kernel has not yet taken. */
 size_t stream_backlog(const struct stream *stream);

@@ -138,10 +138,8 @@ static size_t take_greeting(struct link *link, const char *bytes, size_t length)
         shut(link, LINK_UNREACHED, "what answers there does not know the secret");
     } else {
         proof = greeting_prove(greetings, ROLE_CALLER, dialling->key, dialling->callee);
-        stream_queue(link->stream, &proof, sizeof proof);
-        for (guint i = 0; i < dialling->held->len; i++)
-            stream_queue_bytes(link->stream, dialling->held->pdata[i]);
-        stream_flush(link->stream);
+        stream_write_parts(link->stream, &proof, sizeof proof,
+                           (GBytes *const *)dialling->held->pdata, dialling->held->len);
         end_dialling(link);
     }
     return total;
@@ -314,14 +312,6 @@ char *link_address(const struct link *link)
     return g_strdup(host + (mapped ? strlen("::ffff:") : 0));
 }
 
-static void emit_bytes(struct link *link, GBytes *bytes)
-{
-    if (link->dialling)
-        g_ptr_array_add(link->dialling->held, g_bytes_ref(bytes));
-    else
-        stream_queue_bytes(link->stream, bytes);
-}
-
 static void emit(struct link *link, const struct message *message, GBytes *const *data,
                  size_t count)
 {
@@ -332,16 +322,18 @@ static void emit(struct link *link, const struct message *message, GBytes *const
         return;
     for (size_t i = 0; i < count; i++)
         data_length += g_bytes_get_size(data[i]);
-    unsigned char *head = g_malloc(MESSAGE_HEADER_SIZE + args_length);
+    size_t head_length = MESSAGE_HEADER_SIZE + args_length;
+    g_autofree unsigned char *head = g_malloc(head_length);
     message_header(message, args_length, MIN(data_length, G_MAXUINT32), head);
     if (args_length)
         g_variant_store(args, head + MESSAGE_HEADER_SIZE);
-    g_autoptr(GBytes) start = g_bytes_new_take(head, MESSAGE_HEADER_SIZE + args_length);
-    emit_bytes(link, start);
+    if (!link->dialling) {
+        stream_write_parts(link->stream, head, head_length, data, count);
+        return;
+    }
+    g_ptr_array_add(link->dialling->held, g_bytes_new_take(g_steal_pointer(&head), head_length));
     for (size_t i = 0; i < count; i++)
-        emit_bytes(link, data[i]);
-    if (!link->dialling)
-        stream_flush(link->stream);
+        g_ptr_array_add(link->dialling->held, g_bytes_ref(data[i]));
 }
 
 void link_send(struct link *link, enum message_type type, GVariant *args)

@@ -140,6 +140,33 @@ START_TEST(a_request_right_behind_another_process_s_is_heard)
 }
 END_TEST
 
+/* The socket takes some messages whole, some in part and some not at all. */
+START_TEST(parts_arrive_in_order_however_many_and_long)
+{
+    g_autoptr(GString) sent = g_string_new(NULL), got = g_string_new(NULL);
+    char room[4096];
+
+    for (unsigned count = 0; count < 80; count++) {
+        g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+        g_string_append(sent, "head");
+        for (size_t i = 0; i < count; i++) {
+            char *text = g_strnfill(i * i * 5 * (count % 3), (char)('0' + i));
+
+            g_string_append(sent, text);
+            g_ptr_array_add(parts, g_bytes_new_take(text, strlen(text)));
+        }
+        stream_write_parts(stream, "head", 4, (GBytes *const *)parts->pdata, count);
+        while (count % 2 && got->len < sent->len) {
+            hear();
+            g_string_append_len(got, room, read(pair[1], room, sizeof room));
+        }
+    }
+    ck_assert(g_string_equal(got, sent));
+    ck_assert_uint_eq(stream_backlog(stream), 0);
+}
+END_TEST
+
 START_TEST(a_request_right_behind_a_descriptor_is_heard)
 {
     ck_assert_int_eq(net_send(pair[1], "one\n", 4, STDERR_FILENO, 0), 4);
@@ -172,5 +199,6 @@ void add_tests(TCase *tests)
                         2);
     tcase_add_test(tests, a_request_right_behind_another_process_s_is_heard);
     tcase_add_test(tests, a_request_right_behind_a_descriptor_is_heard);
+    tcase_add_test(tests, parts_arrive_in_order_however_many_and_long);
     tcase_add_test(tests, a_look_that_finds_nothing_new_empties_the_socket);
 }

@@ -34,11 +34,8 @@ static void write_frame(struct stream *stream, uint32_t tag, GBytes *const *part
 
     for (size_t i = 0; i < count; i++)
         length += g_bytes_get_size(parts[i]);
-    stream_queue(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)},
-                 sizeof(struct frame));
-    for (size_t i = 0; i < count; i++)
-        stream_queue_bytes(stream, parts[i]);
-    stream_flush(stream);
+    stream_write_parts(stream, &(struct frame){.tag = htonl(tag), .length = htonl(length)},
+                       sizeof(struct frame), parts, count);
 }
 
 static size_t on_library_input(void *arg, char *bytes, size_t length);
