@@ -168,6 +168,17 @@ load helpers
     done
 }
 
+@test "a rank's first get after a fence brings what its other peers have added, unless that is long" {
+    local long=()
+    for i in {1..9}; do long+=("2:put=long$i,$(printf %01000d "$i")"); done
+    for nodes in 1 3; do
+        try srun -N$nodes -n3 pmix init put=a,1 fence 0:get=a,2 0:get=a,1 barrier \
+            put=a,2 put=b,3 fence 0:get=b,1 0:hint=optional,1 0:get=b,2 0:get=a,2 barrier \
+            put=c,4 "${long[@]}" fence 0:get=c,1 0:hint=optional,1 0:try-get=c,2 0:get=c,2 barrier finalize
+        prints "0: "{a=1,a=1,b=3,b=3,a=2,c=4,'get failed',c=4}
+    done
+}
+
 @test "a get from another node waits as long as it is told to" {
     try srun -N2 -n2 pmix init put=a,1 barrier 1:sleep=3 1:put=k,v 0:hint=timeout,30 0:get=k,1 barrier finalize
     prints "0: k=v"

@@ -4,8 +4,9 @@
  * A client asks once for each peer, and a job whose ranks all read each other would spend most of
  * its start on that. But a reply is a list of records, one for a rank, and the client keeps them
  * all. So one that has asked for several ranks of a block since the last fence, or is reading them
- * in order, is sent the whole block. And one that asks about a rank again is sent only what that
- * rank has added. */
+ * in order, is sent the whole block. One that asks about a rank again is sent only what that rank
+ * has added. And one that has had few peers so far will likely keep them, so its first get after a
+ * fence brings what they all have added. */
 #include "plugins/pmix/server/data.h"
 #include "plugins/pmix/server/line.h"
 
@@ -14,6 +15,7 @@
 enum {
     BLOCK = 128,
     ENOUGH_GETS = 4,
+    FEW_PEERS = 8,
     MOST_UNASKED = 8 * 1024
 };
 
@@ -157,19 +159,49 @@ static uint64_t lineage_of(uint32_t rank, GBytes *data)
     return sent->lineage;
 }
 
-/* Returns what the client lacks of the data, which is all of it unless the key is in the new part.
- */
+/* Returns what the client lacks of the data, and counts that as sent. */
+static GBytes *take_news(struct known *known, uint32_t rank, GBytes *data)
+{
+    struct known now = {lineage_of(rank, data), g_bytes_get_size(data)};
+    size_t from = known->lineage == now.lineage ? known->length : 0;
+
+    *known = now;
+    return g_bytes_new_from_bytes(data, from, now.length - from);
+}
+
+/* Returns all of the data unless the key is in the part that the client lacks. */
 static GBytes *news_for(struct line *line, uint32_t rank, GBytes *data, const char *key)
 {
     struct known *known = g_hash_table_lookup(line->known, GUINT_TO_POINTER(rank));
-    struct known now = {lineage_of(rank, data), g_bytes_get_size(data)};
-    size_t from = key && known && known->lineage == now.lineage ? known->length : 0;
-    g_autoptr(GBytes) news = g_bytes_new_from_bytes(data, from, now.length - from);
 
     if (!known)
-        g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new(struct known, 1));
-    *known = now;
-    return g_bytes_ref(from && data_has_key(news, key) ? news : data);
+        g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new0(struct known, 1));
+    g_autoptr(GBytes) news = take_news(known, rank, data);
+    return g_bytes_ref(key && data_has_key(news, key) ? news : data);
+}
+
+/* As for a block, only after a fence has brought data, and without the asker's own. */
+static void add_usual_peers(GByteArray *answer, const struct line *line, uint32_t asked)
+{
+    GHashTableIter peers;
+    void *key, *value;
+
+    if (!dense || g_hash_table_size(line->gets) || g_hash_table_size(line->known) > FEW_PEERS)
+        return;
+    g_hash_table_iter_init(&peers, line->known);
+    while (g_hash_table_iter_next(&peers, &key, &value)) {
+        uint32_t rank = GPOINTER_TO_UINT(key);
+        GBytes *data = data_of(rank);
+        struct known *known = value, then = *known;
+
+        if (!data || rank == asked || rank == server->step->tasks[line->local].rank)
+            continue;
+        g_autoptr(GBytes) news = take_news(known, rank, data);
+        if (g_bytes_get_size(news) > MOST_UNASKED)
+            *known = then;
+        else if (g_bytes_get_size(news))
+            add_record(answer, rank, news);
+    }
 }
 
 static void reply(const struct asker *asker, enum status status, uint32_t rank, GBytes *data)
@@ -179,9 +211,11 @@ static void reply(const struct asker *asker, enum status status, uint32_t rank, 
     if (!line->client || line->connection != asker->connection)
         return;
     GByteArray *answer = line_begin_reply(line, status);
-    bool more = status == STATUS_OK && earns_block(line, rank);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK) {
         add_record(answer, rank, data);
+        add_usual_peers(answer, line, rank);
+    }
+    bool more = status == STATUS_OK && earns_block(line, rank);
     GBytes *parts[3] = {g_byte_array_free_to_bytes(answer)};
     if (more)
         slice_block(parts + 1, rank, server->step->tasks[line->local].rank);

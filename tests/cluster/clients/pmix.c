@@ -54,6 +54,8 @@ static pmix_info_t *take_hints(void)
             add_info(PMIX_TIMEOUT, &(int){number(hint->value)}, PMIX_INT);
         else if (strcmp(hint->key, "wait") == 0)
             add_flag(PMIX_WAIT); /* a bool, as Open MPI sends it */
+        else if (strcmp(hint->key, "optional") == 0)
+            add_flag(PMIX_OPTIONAL);
         else if (strcmp(hint->key, "range") == 0)
             add_info(PMIX_RANGE, &(uint8_t){constant(hint->value)}, PMIX_DATA_RANGE);
         else if (strcmp(hint->key, "persist") == 0)
