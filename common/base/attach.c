@@ -51,9 +51,9 @@ static void notify(const struct attach_channel *channel, const struct attach_mes
             shutdown(channel->ours, SHUT_WR);
 }
 
-void attach_promise_exits(const struct attach_channel *channel)
+void attach_promise_exits(const struct attach_channel *channel, uint32_t hold)
 {
-    notify(channel, &(struct attach_message){.kind = ATTACH_PROMISE});
+    notify(channel, &(struct attach_message){.kind = ATTACH_PROMISE, .hold = hold});
 }
 
 void attach_report_exit(const struct attach_channel *channel, uint32_t local, int status)
@@ -268,7 +268,7 @@ int attach_task(const struct attach_channel *channel, const struct handoff *hand
     static const char *const foreign[] = {"PMI_PORT",          "PMI_ID",
                                           "PMI_SPAWNED",       "PMIX_RANK",
                                           "PMIX_SERVER_URI51", LAUNCH_PARENT_VARIABLE};
-    struct attach_message hello = {ATTACH_HELLO, local, rank, getpid(), 0, {{{0}}}};
+    struct attach_message hello = {ATTACH_HELLO, local, rank, .pid = getpid()};
     char *const *variables = handoff->variables;
     char answer[ATTACH_MOST_REPLY];
     struct error trouble;

@@ -33,7 +33,10 @@ struct attach_message {
     uint32_t local;
     uint32_t rank;
     int32_t pid;
-    int32_t status;
+    union {
+        int32_t status; /* of an exit */
+        uint32_t hold;  /* of a promise */
+    };
     cpu_set_t cpus[ATTACH_MOST_CPUS / CPU_SETSIZE];
 };
 
@@ -67,7 +70,8 @@ struct attach_channel {
 
 /* For the starter. These parse nothing that the daemon or a task sends. */
 int attach_open(struct attach_channel *channel, struct error *err);
-void attach_promise_exits(const struct attach_channel *channel);
+/* If a task of the step was killed, the daemon then outlives its last task by `hold` ms. */
+void attach_promise_exits(const struct attach_channel *channel, uint32_t hold);
 void attach_report_exit(const struct attach_channel *channel, uint32_t local, int status);
 void attach_await_daemon(const struct attach_channel *channel);
 void attach_close(struct attach_channel *channel);

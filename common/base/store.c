@@ -135,7 +135,7 @@ static void make_ready(struct store *store)
     store->ready = end;
 }
 
-/* Returns the offset of `length` new bytes, all zero, or 0. It is a multiple of UNIT. */
+/* Returns the offset of new bytes, all zero, or 0. `length` must be a multiple of UNIT. */
 static uint64_t allocate(struct store *store, uint64_t length, struct error *err)
 {
     uint64_t offset = store->used, size = store->mapped;

@@ -293,10 +293,16 @@ static void choose(const struct settings *options, const struct settings *site)
     client.site = *site;
 }
 
+/* If any task was killed, srun drops the output that it has not read when the last node reports its
+ * exits. slurmstepd gives output this long a start, but only where a node has several tasks. */
 static void promise_exits(void)
 {
+    enum {
+        HOLD_MILLISECONDS = 100
+    };
+
     if (stepd.channel.ours >= 0)
-        attach_promise_exits(&stepd.channel);
+        attach_promise_exits(&stepd.channel, HOLD_MILLISECONDS);
 }
 
 static void note_cores(const char *cores)

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char *list_cpus(const struct attach_message *hello)
@@ -73,8 +74,10 @@ static void on_message(evutil_socket_t channel, short what, void *arg)
         message.local < node->step.task_count ? &node->tasks->locals[message.local] : NULL;
     if (message.kind == ATTACH_PROMISE) {
         node->tasks->promised = true;
+        node->tasks->hold = message.hold;
     } else if (local && message.kind == ATTACH_EXIT) {
         local->status = message.status;
+        node->bereft |= WIFSIGNALED(message.status);
         tasks_exited(local);
     } else if (local && fd >= 0 && !local->attached && !local->exited &&
                message.rank < node->step.size) {

@@ -18,8 +18,7 @@
 /* Slurm waits a little longer than this for the daemon, and then kills it. */
 enum {
     LINGER_MILLISECONDS = 1500,
-    LINGER_STEP = 2,
-    OUTPUT_MICROSECONDS = 100 * 1000
+    LINGER_STEP = 2
 };
 
 void node_fail(struct node *node, const char *format, ...)
@@ -103,7 +102,6 @@ static void on_order(void *arg, struct link *link, const struct message *message
     } else if (message->type == MESSAGE_SPREAD) {
         spread_receive(node, link, message);
     } else if (message->type == MESSAGE_DEAD) {
-        node->bereft = true;
         tasks_announce_death(node, g_variant_get_uint32(message->args));
     }
 }
@@ -137,20 +135,13 @@ void node_join(struct node *node, uint32_t rank)
               on_welcome, node);
 }
 
-/* If any task was killed, srun drops the output that it has not read when the last node reports its
- * exits. slurmstepd gives output this long a start only where a node has several tasks. */
-static bool output_needs_time(const struct node *node)
-{
-    return node->bereft && g_get_monotonic_time() - node->last_exit < OUTPUT_MICROSECONDS;
-}
-
 static void leave_when_heard(void *arg)
 {
     struct node *node = arg;
     bool heard = link_is_closed(node->coordinator) ||
                  (node->step.map && link_is_flushed(node->coordinator) && !node->bequests);
 
-    if ((!heard || signals_pending(node) || output_needs_time(node)) &&
+    if ((!heard || signals_pending(node) || tasks_are_held(node)) &&
         node->leaving_for < LINGER_MILLISECONDS) {
         node->leaving_for += LINGER_STEP;
         timer_start(node->leaving, LINGER_STEP);

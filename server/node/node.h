@@ -58,7 +58,6 @@ struct node {
     struct files *files;
     struct signals *signals;
     struct hardware *hardware;
-    int64_t last_exit; /* of a task, in monotonic microseconds */
     struct timer *leaving;
     unsigned leaving_for;
     unsigned bequests; /* not yet acknowledged */
@@ -91,6 +90,7 @@ void placement_try(struct node *node);
 /* tasks.c */
 struct tasks *tasks_create(struct node *node);
 bool tasks_accounted(const struct node *node); /* each has attached or ended */
+bool tasks_are_held(const struct node *node);  /* their starter wants the daemon to stay */
 void tasks_start(struct node *node);
 void tasks_flush(struct node *node);
 void tasks_announce_death(struct node *node, uint32_t rank);

@@ -134,7 +134,7 @@ void tasks_exited(struct local *local)
         if (local->socket)
             stream_drain(local->socket);
         local->exited = true;
-        node->last_exit = g_get_monotonic_time();
+        node->tasks->last_exit = g_get_monotonic_time();
         g_clear_pointer(&local->task_watch, watch_destroy);
         g_clear_pointer(&local->program_watch, watch_destroy);
         if (!local->attached)
@@ -366,8 +366,15 @@ bool tasks_accounted(const struct node *node)
     return node->tasks->accounted == node->step.task_count;
 }
 
+bool tasks_are_held(const struct node *node)
+{
+    return node->bereft &&
+           (g_get_monotonic_time() - node->tasks->last_exit) / 1000 < node->tasks->hold;
+}
+
 void tasks_announce_death(struct node *node, uint32_t rank)
 {
+    node->bereft = true;
     if (!node->started) {
         g_array_append_val(node->tasks->deaths, rank);
         return;

@@ -28,7 +28,9 @@ struct tasks {
     GArray *unreported;     /* of local ranks */
     GArray *deaths;         /* ranks to announce once the protocols have started */
     uint32_t accounted, active, initialised, begun, ended;
-    bool promised; /* the starter will report exit statuses */
+    bool promised;     /* the starter will report exit statuses */
+    uint32_t hold;     /* see attach_promise_exits() */
+    int64_t last_exit; /* in monotonic microseconds */
 };
 
 void attach_listen(struct node *node);

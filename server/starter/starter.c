@@ -119,7 +119,7 @@ static int prepare(struct starter *starter, struct error *err)
         return errorf(err, "cannot make a pipe: %s", strerror(errno));
     if (attach_open(&starter->channel, err) < 0)
         return -1;
-    attach_promise_exits(&starter->channel);
+    attach_promise_exits(&starter->channel, 0);
     event_add(evsignal_new(starter->loop, SIGCHLD, on_child, starter), NULL);
     for (int number = 1; number < SIGRTMIN; number++) {
         struct sigaction now;

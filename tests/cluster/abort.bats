@@ -29,8 +29,7 @@ load helpers
     try srun -N2 sh -c 'seq 100; exec pmi1 init fence 1:touch=aborting 1:abort=42 sleep=600'
     exits 42
     printed "$(seq 100; seq 100)"
-    # Files' times are as coarse as the kernel's tick.
-    (($(date -r "$recalled.status" +%s%3N) - $(date -r aborting +%s%3N) >= 90))
+    was_held_after aborting
 }
 
 @test "an abort frees the ranks that wait in a fence" {

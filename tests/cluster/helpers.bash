@@ -219,6 +219,12 @@ ended_soon_after() {
     ((ended - $(stat -c %Y "$1") <= ${2:-10})) || fail "it ended over ${2:-10} s after $1 was made"
 }
 
+# was_held_after FILE: the command lasted 100 ms longer, less the tick that files' times are in.
+was_held_after() {
+    (($(date -r "$recalled.status" +%s%3N) - $(date -r "$1" +%s%3N) >= 90)) ||
+        fail "it ended at once after $1 was made"
+}
+
 count_messages() {
     local lines=$stderr pattern
     for pattern in 'wireup: ' "$@"; do lines=$(grep -E -- "$pattern" <<<"$lines" || true); done

@@ -11,6 +11,13 @@ export SLURM_WIREUP_ON_FAILURE=notify
     nothing_left
 }
 
+@test "a survivor's output has a start on the step's end" {
+    try srun -N2 pmix init watch fence 1:kill=9 await-death sleep=0.2 touch=ending finalize
+    exits 137
+    printed "0: rank 1 is dead"
+    was_held_after ending
+}
+
 @test "PMI survivors find the dead in PMI_dead_processes" {
     for client in pmi1 pmi2; do
         try srun -N2 --ntasks-per-node=2 "$client" trap=10 init fence 3:exit=7 fence \

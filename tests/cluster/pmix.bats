@@ -168,15 +168,24 @@ load helpers
     done
 }
 
-@test "a rank's first get after a fence brings what its other peers have added, unless that is long" {
-    local long=()
+@test "a first get after a fence brings the news of a usual peer, unless that is long or overwrites" {
+    local long=() habit=(init "put=a,1" fence "0:get=a,2" barrier "put=b,2" fence "0:get=b,2" barrier)
     for i in {1..9}; do long+=("2:put=long$i,$(printf %01000d "$i")"); done
+    local cached=(fence "0:get=c,1" "0:hint=optional,1" "0:try-get=c,2" "0:get=c,2" barrier finalize)
     for nodes in 1 3; do
-        try srun -N$nodes -n3 pmix init put=a,1 fence 0:get=a,2 0:get=a,1 barrier \
-            put=a,2 put=b,3 fence 0:get=b,1 0:hint=optional,1 0:get=b,2 0:get=a,2 barrier \
-            put=c,4 "${long[@]}" fence 0:get=c,1 0:hint=optional,1 0:try-get=c,2 0:get=c,2 barrier finalize
-        prints "0: "{a=1,a=1,b=3,b=3,a=2,c=4,'get failed',c=4}
+        try srun -N$nodes -n3 pmix "${habit[@]}" put=c,3 "${cached[@]}"
+        prints "0: "{a=1,b=2,c=3,c=3,c=3}
+        try srun -N$nodes -n3 pmix "${habit[@]}" put=c,3 "${long[@]}" "${cached[@]}"
+        prints "0: "{a=1,b=2,c=3,'get failed',c=3}
+        try srun -N$nodes -n3 pmix "${habit[@]}" put=c,3 put=a,9 "${cached[@]}"
+        prints "0: "{a=1,b=2,c=3,'get failed',c=3}
     done
+}
+
+@test "a peer that was read once is not sent unasked, so its later keys are read afresh" {
+    try srun -N3 pmix init put=a,1 fence 0:get=a,2 barrier put=k,old fence 0:get=k,1 barrier \
+        put=k,new fence 0:get=k,2 barrier finalize
+    prints "0: "{a=1,k=old,k=new}
 }
 
 @test "a get from another node waits as long as it is told to" {

@@ -5,8 +5,8 @@
  * its start on that. But a reply is a list of records, one for a rank, and the client keeps them
  * all. So one that has asked for several ranks of a block since the last fence, or is reading them
  * in order, is sent the whole block. One that asks about a rank again is sent only what that rank
- * has added. And one that has had few peers so far will likely keep them, so its first get after a
- * fence brings what they all have added. */
+ * has added. And if it has few peers, its first get after a fence brings the news of each that it
+ * has come back to for a new key, and that has overwritten nothing since. */
 #include "plugins/pmix/server/data.h"
 #include "plugins/pmix/server/line.h"
 
@@ -30,6 +30,7 @@ struct block {
 struct known {
     uint64_t lineage;
     size_t length;
+    bool usual; /* the client has come back for something that was added */
 };
 
 /* A rank's data as it was last sent. Its lineage stays the same for as long as it only grows. */
@@ -159,29 +160,29 @@ static uint64_t lineage_of(uint32_t rank, GBytes *data)
     return sent->lineage;
 }
 
-/* Returns what the client lacks of the data, and counts that as sent. */
-static GBytes *take_news(struct known *known, uint32_t rank, GBytes *data)
+/* Returns what the rank has added to what the client has, or NULL if it has changed any of that. */
+static GBytes *added_since(const struct known *known, uint32_t rank, GBytes *data)
 {
-    struct known now = {lineage_of(rank, data), g_bytes_get_size(data)};
-    size_t from = known->lineage == now.lineage ? known->length : 0;
-
-    *known = now;
-    return g_bytes_new_from_bytes(data, from, now.length - from);
+    if (known->lineage != lineage_of(rank, data))
+        return NULL;
+    return g_bytes_new_from_bytes(data, known->length, g_bytes_get_size(data) - known->length);
 }
 
 /* Returns all of the data unless the key is in the part that the client lacks. */
 static GBytes *news_for(struct line *line, uint32_t rank, GBytes *data, const char *key)
 {
     struct known *known = g_hash_table_lookup(line->known, GUINT_TO_POINTER(rank));
+    g_autoptr(GBytes) added = known && key ? added_since(known, rank, data) : NULL;
 
     if (!known)
-        g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new0(struct known, 1));
-    g_autoptr(GBytes) news = take_news(known, rank, data);
-    return g_bytes_ref(key && data_has_key(news, key) ? news : data);
+        g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new(struct known, 1));
+    *known =
+        (struct known){lineage_of(rank, data), g_bytes_get_size(data), data_has_key(added, key)};
+    return g_bytes_ref(known->usual ? added : data);
 }
 
 /* As for a block, only after a fence has brought data, and without the asker's own. */
-static void add_usual_peers(GByteArray *answer, const struct line *line, uint32_t asked)
+static void add_usual_peers(GByteArray *answer, const struct line *line)
 {
     GHashTableIter peers;
     void *key, *value;
@@ -191,16 +192,15 @@ static void add_usual_peers(GByteArray *answer, const struct line *line, uint32_
     g_hash_table_iter_init(&peers, line->known);
     while (g_hash_table_iter_next(&peers, &key, &value)) {
         uint32_t rank = GPOINTER_TO_UINT(key);
-        GBytes *data = data_of(rank);
-        struct known *known = value, then = *known;
+        struct known *known = value;
+        bool wanted = known->usual && rank != server->step->tasks[line->local].rank;
+        GBytes *data = wanted ? data_of(rank) : NULL;
+        g_autoptr(GBytes) added = data ? added_since(known, rank, data) : NULL;
 
-        if (!data || rank == asked || rank == server->step->tasks[line->local].rank)
+        if (!added || !g_bytes_get_size(added) || g_bytes_get_size(added) > MOST_UNASKED)
             continue;
-        g_autoptr(GBytes) news = take_news(known, rank, data);
-        if (g_bytes_get_size(news) > MOST_UNASKED)
-            *known = then;
-        else if (g_bytes_get_size(news))
-            add_record(answer, rank, news);
+        add_record(answer, rank, added);
+        known->length += g_bytes_get_size(added);
     }
 }
 
@@ -213,7 +213,7 @@ static void reply(const struct asker *asker, enum status status, uint32_t rank, 
     GByteArray *answer = line_begin_reply(line, status);
     if (status == STATUS_OK) {
         add_record(answer, rank, data);
-        add_usual_peers(answer, line, rank);
+        add_usual_peers(answer, line);
     }
     bool more = status == STATUS_OK && earns_block(line, rank);
     GBytes *parts[3] = {g_byte_array_free_to_bytes(answer)};
