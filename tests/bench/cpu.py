@@ -11,10 +11,11 @@ SAMPLES_EACH_MS = 2
 
 
 @contextlib.contextmanager
-def cpu_by_command(scratch: Path) -> Iterator[dict[str, float]]:
+def cpu_by_command(scratch: Path, kernel: bool) -> Iterator[dict[str, float]]:
     """Afterwards, the result holds the milliseconds of CPU time of each command."""
     spent: dict[str, float] = collections.defaultdict(float)
-    with subprocess.Popen(["perf", "record", "-q", "-a", "-e", "cpu-clock", "-o", scratch,
+    event = "cpu-clock" if kernel else "cpu-clock:u"
+    with subprocess.Popen(["perf", "record", "-q", "-a", "-e", event, "-o", scratch,
                            "-c", str(1000000 // SAMPLES_EACH_MS)]) as recorder:
         try:
             time.sleep(1)

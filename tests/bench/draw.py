@@ -26,6 +26,7 @@ class Result(TypedDict):
     ours: str
     samples: dict[str, list[float]]
     failures: dict[str, str]
+    floor: str
     own: float  # how much of the time is wireup's own CPU time, if that was measured
 
 
@@ -79,7 +80,7 @@ def table_line(result: Result, goals: bool, floors: bool) -> str:
     if goals:
         cells.append(f"{result['goal']:g}x{'' if summary.met else ', missed'}")
     if floors and summary.floor:
-        cells.append(f"{'free' if result['own'] else 'least'} {milliseconds(summary.floor)}, "
+        cells.append(f"{result['floor']} {milliseconds(summary.floor)}, "
                      f"{summary.costs[result['ours']] / summary.floor - 1:+.0%}")
     elif floors:
         cells.append("")

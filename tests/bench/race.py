@@ -123,16 +123,21 @@ def sample(entrant: str, row: Row, env: Environment, prefix: str) -> float:
 
 
 def own_time(row: Row, env: Environment, options: argparse.Namespace) -> float:
-    """The milliseconds of one run that are wireup's own CPU time."""
-    def measure(entrant: str) -> dict[str, float]:
-        with cpu_by_command(WORK / "perf.data") as spent:
+    """The milliseconds of the row's measure that its floor does without."""
+    def measure(entrant: str, command: str = row.command) -> dict[str, float]:
+        with cpu_by_command(WORK / "perf.data", kernel=row.floor == "free") as spent:
             for _ in range(options.runs):
-                sample(entrant, row, env, options.prefix)
+                sample(entrant, row._replace(command=command), env, options.prefix)
         return spent
 
-    ours, idle = measure(row.ours), measure("idle:pmi1")
+    ours, shares = measure(row.ours), int(options.runs) * len(os.sched_getaffinity(0))
+    if row.floor == "calls":
+        before, rounds, after = re.split(r"rounds=(\d+)", row.command)
+        short = measure(row.ours, f"{before}rounds=2{after}")
+        return (ours["wireupd"] - short["wireupd"]) / (int(rounds) - 2) / shares
+    idle = measure("idle:pmi1")
     added = sum(ours[name] - idle[name] for name in ("slurmstepd", "srun"))
-    return (ours["wireupd"] + max(added, 0)) / int(options.runs) / len(os.sched_getaffinity(0))
+    return (ours["wireupd"] + max(added, 0)) / shares
 
 
 def race(group: str, row: Row, env: Environment, options: argparse.Namespace) -> Result:
@@ -140,7 +145,7 @@ def race(group: str, row: Row, env: Environment, options: argparse.Namespace) ->
     entrants += ["least"] * (row.floor == "least")
     result = Result(name=row.name, group=group, measure=row.measure, command=row.command,
                     goal=row.goal, ours=row.ours, samples={name: [] for name in entrants},
-                    failures={}, own=0)
+                    failures={}, floor=row.floor, own=0)
     for _ in range(options.runs):
         for name, times in list(result["samples"].items()):
             try:
@@ -148,7 +153,7 @@ def race(group: str, row: Row, env: Environment, options: argparse.Namespace) ->
             except RuntimeError as failure:
                 result["failures"][name] = str(failure)
                 del result["samples"][name]
-    if row.floor == "free" and not result["failures"]:
+    if row.floor in ("free", "calls") and not result["failures"]:
         result["own"] = round(own_time(row, env, options), 3)
     return result
 

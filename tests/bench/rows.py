@@ -11,6 +11,8 @@ MEASURES = {
 FLOORS = {
     "free": "wireup's time, less all the CPU time that perf finds in its daemons and that it adds "
             "to slurmstepd and srun, shared among the cores",
+    "calls": "wireup's round, less all the CPU time that perf finds in its daemons outside the "
+             "kernel: what is left of them is a read and a write for each message",
     "least": "the same round on `tests/bench/least.c`, a server that makes only the system calls "
              "that a round needs, and keeps the keys in a fixed hash table",
 }
@@ -66,7 +68,7 @@ GROUPS = {
         Row("pmix-start-16x8", "start", "pmix", "pmix", 3, floor="free"),
         Row("pmix-start-64x2", "start", "pmix", "pmix", 4, floor="free"),
         Row("pmix-direct-16x8", "start", "pmix peers=4 mode=direct", "pmix", 3, floor="free"),
-        Row("pmix-round-16x8", "round", "pmix rounds=11 peers=2", "pmix mpirun", 2),
+        Row("pmix-round-16x8", "round", "pmix rounds=11 peers=2", "pmix mpirun", 2, floor="calls"),
         Row("pmix-round-64x2", "round", "pmix rounds=11 peers=2", "pmix mpirun", 2),
         Row("pmi1-start-16x8", "start", "pmi1", "pmi2", 1),
         Row("pmi1-round-16x8", "round", "pmi1 rounds=41 peers=2", "pmi2 hydra", 1.5, floor="least"),
