@@ -6,7 +6,14 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
-AC_PROG_CC
+AC_PROG_CC([gcc-16 gcc cc])
+dnl Clang builds the fuzz targets.
+AC_PREPROC_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error too old
+#endif
+]])], [],
+  [AC_MSG_ERROR([$CC is too old; install GCC 16 or later (see docs/install.md), or name it with CC=])])
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
@@ -62,7 +69,7 @@ AC_ARG_WITH([slurm-plugindir],
 AC_SUBST([slurmplugindir])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
-WARN_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes"
+WARN_CFLAGS="-Wall -Wextra -Wshadow"
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 

@@ -7,13 +7,13 @@ bool command_parse(const struct command *command, const char *operands, const GO
                    const char *examples, int *argc, char ***argv)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(operands);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
     g_option_context_set_strict_posix(context, TRUE);
     if (options)
-        g_option_context_add_main_entries(context, options, NULL);
+        g_option_context_add_main_entries(context, options, nullptr);
     if (!g_option_context_parse(context, argc, argv, &error)) {
         command_fail(EXIT_USAGE, "%s; see 'wireup help %s'", error->message, command->name);
         return false;
@@ -48,6 +48,6 @@ const char *command_self(void)
     static char *path;
 
     if (!path)
-        path = g_file_read_link("/proc/self/exe", NULL);
+        path = g_file_read_link("/proc/self/exe", nullptr);
     return path ? path : "wireup";
 }

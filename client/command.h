@@ -4,7 +4,6 @@
 #define WIREUP_COMMAND_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 enum {
     EXIT_USAGE = 2
@@ -27,7 +26,8 @@ bool command_parse(const struct command *command, const char *operands, const GO
                    const char *examples, int *argc, char ***argv);
 
 /* Prints "wireup NAME: message" on stderr and returns `status`. */
-int command_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 2, 3)]]
+int command_fail(int status, const char *format, ...);
 
 /* The path of the running wireup command. */
 const char *command_self(void);

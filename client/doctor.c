@@ -21,7 +21,8 @@ static const char examples[] =
 
 static void check_daemon(void)
 {
-    g_auto(trial_t) daemon = trial_run((const char *[]){DAEMON_PATH, "--version", NULL}, NULL);
+    g_auto(trial_t) daemon =
+        trial_run((const char *[]){DAEMON_PATH, "--version", nullptr}, nullptr);
 
     if (!daemon.succeeded)
         finding_fault(INSTALL, DAEMON_PATH " does not run: %s", daemon.complaint);
@@ -35,7 +36,7 @@ static void check_daemon(void)
 static void check_libpmix(void)
 {
     void *module = dlopen(WIREUP_LIBEXECDIR "/pmix.so", RTLD_LAZY);
-    const char *(*version)(void) = module ? dlsym(module, "PMIx_Get_version") : NULL;
+    const char *(*version)(void) = module ? dlsym(module, "PMIx_Get_version") : nullptr;
 
     if (version)
         finding_pass("its PMIx server loads, with %.*s", (int)strcspn(version(), "(") - 1,
@@ -80,7 +81,7 @@ static void check_installation(void)
     if (count)
         check_allocation(scheduler, count);
     else if (!findings_count_faults())
-        doctor_exchanges((const char *[]){command_self(), "run", "--hosts=localhost:2", NULL}, 2,
+        doctor_exchanges((const char *[]){command_self(), "run", "--hosts=localhost:2", nullptr}, 2,
                          "see the message in troubleshooting.md");
 }
 
@@ -88,16 +89,16 @@ static int run(int argc, char **argv)
 {
     gboolean as_node = FALSE, as_task = FALSE;
     const GOptionEntry options[] = {
-        {"node", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &as_node, NULL, NULL},
-        {"exchange", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &as_task, NULL, NULL},
-        {0}};
+        {"node", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &as_node, nullptr, nullptr},
+        {"exchange", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &as_task, nullptr, nullptr},
+        {}};
 
     if (!command_parse(&command_doctor, "[PROGRAM]", options, examples, &argc, &argv))
         return EXIT_USAGE;
     if (as_task)
         return doctor_exchange_task();
     if (as_node) {
-        const struct scheduler *scheduler = scheduler_find(NULL);
+        const struct scheduler *scheduler = scheduler_find(nullptr);
 
         findings_speak_for(scheduler ? scheduler->node_name() : g_get_host_name());
         check_host();

@@ -21,7 +21,7 @@ static bool exchange(const char *const *launcher, unsigned size, const char *pro
     g_setenv(SETTING_PREFIX "PROTOCOLS", protocol, TRUE);
     g_setenv("WIREUP_DISCOVERY", protocol, TRUE);
     g_auto(trial_t) job =
-        trial_run(launcher, (const char *[]){command_self(), "doctor", "--exchange", NULL});
+        trial_run(launcher, (const char *[]){command_self(), "doctor", "--exchange", nullptr});
     if (job.succeeded && strstr(job.output, expected)) {
         finding_pass("%s: %u ranks started, swapped keys and ended in %d ms", protocol, size,
                      (int)((g_get_monotonic_time() - start) / G_TIME_SPAN_MILLISECOND));

@@ -29,7 +29,7 @@ static unsigned merge(const char *output)
 {
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     g_autoptr(GHashTable) nodes_of =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) findings = g_ptr_array_new();
 
@@ -53,7 +53,7 @@ static unsigned merge(const char *output)
 void doctor_nodes(const char *const *launcher, unsigned count)
 {
     g_auto(trial_t) survey =
-        trial_run(launcher, (const char *[]){command_self(), "doctor", "--node", NULL});
+        trial_run(launcher, (const char *[]){command_self(), "doctor", "--node", nullptr});
     unsigned heard = merge(survey.output);
 
     if (heard < count)

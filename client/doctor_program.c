@@ -12,19 +12,19 @@ enum {
 static char *find_library(const char *listing, const char *name)
 {
     g_autofree char *pattern = g_strdup_printf("^\\s*(?:%s)\\.so\\S* => (/.*) \\(0x", name);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
 
-    return g_regex_match(regex, listing, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    return g_regex_match(regex, listing, 0, &match) ? g_match_info_fetch(match, 1) : nullptr;
 }
 
 /* The standard allows this call before MPI_Init. */
 static char *name_mpi(const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY);
-    int (*ask)(char *, int *) = library ? dlsym(library, "MPI_Get_library_version") : NULL;
+    int (*ask)(char *, int *) = library ? dlsym(library, "MPI_Get_library_version") : nullptr;
     g_autofree char *text = g_malloc0(MOST_VERSION_TEXT);
-    GString *name = g_string_new(NULL);
+    GString *name = g_string_new(nullptr);
     int length;
 
     if (!ask || ask(text, &length) != 0)
@@ -69,7 +69,7 @@ static void report_libraries(const char *program, const char *listing)
 {
     g_autofree char *mpi =
         find_library(listing, "libmpi|libmpich|libmpi_abi|libmpi_(?:cray|gnu)\\w*");
-    g_autofree char *name = mpi ? name_mpi(mpi) : NULL;
+    g_autofree char *name = mpi ? name_mpi(mpi) : nullptr;
 
     if (mpi)
         finding_pass("%s uses %s, from %s", program, name, mpi);
@@ -92,7 +92,8 @@ void doctor_program(const char *program)
                       program);
         return;
     }
-    g_auto(trial_t) ldd = trial_run((const char *[]){"env", "LC_ALL=C", "ldd", path, NULL}, NULL);
+    g_auto(trial_t) ldd =
+        trial_run((const char *[]){"env", "LC_ALL=C", "ldd", path, nullptr}, nullptr);
     g_auto(GStrv) lines = g_strsplit(ldd.output, "\n", -1);
 
     if (!ldd.succeeded) {

@@ -58,7 +58,7 @@ static int put(wireup_t *w, const struct request *request)
     return status;
 }
 
-static int fence(wireup_t *w, G_GNUC_UNUSED const struct request *request)
+static int fence(wireup_t *w, const struct request *)
 {
     return wireup_fence(w);
 }
@@ -87,7 +87,7 @@ static void append_field(GString *out, const char *text)
     g_string_append_c(out, '\t');
     for (; *text; text++) {
         if (*text == '\\' || g_ascii_iscntrl(*text)) {
-            g_autofree char *escaped = g_strescape((char[]){*text, '\0'}, NULL);
+            g_autofree char *escaped = g_strescape((char[]){*text, '\0'}, nullptr);
 
             g_string_append(out, escaped);
         } else {
@@ -104,8 +104,8 @@ static void print_pair(int rank, const wireup_pair_t *pair, const struct request
         {"type", wireup_string(value_type_name(pair->value.type))},
         {"value", pair->value},
     };
-    g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(GString) value = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(nullptr);
+    g_autoptr(GString) value = g_string_new(nullptr);
 
     if (request->json) {
         value_format_json(members, G_N_ELEMENTS(members), out);
@@ -154,7 +154,7 @@ static const struct action *find_action(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (g_strcmp0(actions[i].name, name) == 0)
             return &actions[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool fits(const struct action *action, const struct request *request, int operands)
@@ -172,37 +172,38 @@ static const struct action *parse(int argc, char **argv, struct request *request
         {"rank", 'r', 0, G_OPTION_ARG_STRING, &request->rank_text,
          "Whose keys to get (this rank's) or list (all)", "N"},
         {"node", 0, 0, G_OPTION_ARG_NONE, &request->node, "Put a key for this node's ranks alone",
-         NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "List a line of JSON for each key", NULL},
-        {NULL, 0, 0, 0, NULL, NULL, NULL},
+         nullptr},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "List a line of JSON for each key",
+         nullptr},
+        {nullptr, 0, 0, 0, nullptr, nullptr, nullptr},
     };
     const char *operands = "put|get|list|fence [OPTION...] [KEY [VALUE]]";
     guint64 rank;
 
     /* Options may stand before the action and after it. */
     if (!command_parse(&command_kv, operands, options, EXAMPLES, &argc, &argv))
-        return NULL;
-    const struct action *action = find_action(argc > 1 ? argv[1] : NULL);
+        return nullptr;
+    const struct action *action = find_action(argc > 1 ? argv[1] : nullptr);
 
     if (!action) {
         command_fail(EXIT_USAGE, "say put, get, list or fence; see 'wireup help kv'");
-        return NULL;
+        return nullptr;
     }
     argc--;
     argv++;
     if (!command_parse(&command_kv, operands, options, EXAMPLES, &argc, &argv))
-        return NULL;
-    argv[argc] = NULL;
+        return nullptr;
+    argv[argc] = nullptr;
     request->operands = argv + 1;
     if (!fits(action, request, argc - 1)) {
         command_fail(EXIT_USAGE, "usage: wireup kv %s %s", action->name, action->usage);
-        return NULL;
+        return nullptr;
     }
     if (!request->rank_text)
         return action;
-    if (!g_ascii_string_to_unsigned(request->rank_text, 10, 0, INT_MAX, &rank, NULL)) {
+    if (!g_ascii_string_to_unsigned(request->rank_text, 10, 0, INT_MAX, &rank, nullptr)) {
         command_fail(EXIT_USAGE, "--rank needs a number from 0 up, not '%s'", request->rank_text);
-        return NULL;
+        return nullptr;
     }
     request->rank = (int)rank;
     return action;
@@ -210,10 +211,10 @@ static const struct action *parse(int argc, char **argv, struct request *request
 
 static int run_kv(int argc, char **argv)
 {
-    g_autoptr(GString) input = g_string_new(NULL), output = g_string_new(NULL);
+    g_autoptr(GString) input = g_string_new(nullptr), output = g_string_new(nullptr);
     struct request request = {.rank = WIREUP_UNKNOWN, .input = input, .output = output};
     const struct action *action = parse(argc, argv, &request);
-    wireup_t *w = NULL;
+    wireup_t *w = nullptr;
     int status = EXIT_SUCCESS;
 
     g_clear_pointer(&request.rank_text, g_free);

@@ -38,7 +38,7 @@ static const struct command *find_command(const char *name)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     command_fail(EXIT_USAGE, "there is no command '%s'; 'wireup help' lists them", name);
-    return NULL;
+    return nullptr;
 }
 
 static int dispatch(int argc, char **argv)
@@ -47,7 +47,7 @@ static int dispatch(int argc, char **argv)
 
     if (!command)
         return EXIT_USAGE;
-    g_autofree char *name = g_strconcat("wireup ", command->name, NULL);
+    g_autofree char *name = g_strconcat("wireup ", command->name, nullptr);
 
     g_set_prgname(name);
     return command->run(argc, argv);
@@ -55,11 +55,11 @@ static int dispatch(int argc, char **argv)
 
 static int run_help(int argc, char **argv)
 {
-    if (!command_parse(&command_help, "[COMMAND]", NULL, "Example:\n  wireup help map\n", &argc,
+    if (!command_parse(&command_help, "[COMMAND]", nullptr, "Example:\n  wireup help map\n", &argc,
                        &argv))
         return EXIT_USAGE;
     if (argc > 1)
-        return dispatch(2, (char *[]){argv[1], "--help", NULL});
+        return dispatch(2, (char *[]){argv[1], "--help", nullptr});
     print_usage(stdout);
     return EXIT_SUCCESS;
 }

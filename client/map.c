@@ -65,11 +65,11 @@ static int add_program(struct options *o, GArray *programs, int argc, char **arg
         {"rankfile", 0, 0, text, &o->rankfile, "Place each rank as an Open MPI rankfile says",
          "FILE"},
         {"oversubscribe", 0, 0, G_OPTION_ARG_NONE, &o->oversubscribe, "Allow more ranks than slots",
-         NULL},
+         nullptr},
         {"load", 0, 0, text, &o->load, "Read a map that was saved in any text format", "FILE"},
         {"format", 'f', 0, text, &o->format,
          "table (default), svg, json, vector, explicit, rankfile or slurm-hostfile", "FORMAT"},
-        {0},
+        {},
     };
     struct error err;
 
@@ -106,15 +106,15 @@ static int parse_arguments(struct options *o, GArray *programs, int argc, char *
 /* Sets *given unless the hosts are only this machine, for want of any others. */
 static struct allocation *find_hosts(const struct options *o, bool *given, struct error *err)
 {
-    const struct allocation_reader *reader = NULL;
-    struct allocation *hosts = NULL;
+    const struct allocation_reader *reader = nullptr;
+    struct allocation *hosts = nullptr;
 
     if (o->hosts)
         hosts = hostfile_parse_list(o->hosts, err);
     else if (o->hostfile)
         hosts = hostfile_read(o->hostfile, err);
     else
-        hosts = allocation_read(environ, NULL, &reader, err);
+        hosts = allocation_read(environ, nullptr, &reader, err);
     *given = reader != &allocation_local;
     return hosts;
 }
@@ -127,16 +127,16 @@ static struct map *make_map(const struct options *o, const GArray *programs,
     g_autoptr(Allocation) hosts = find_hosts(o, &given, err);
 
     if (!hosts)
-        return NULL;
+        return nullptr;
     /* Files name their own hosts, and can be looked at where there is no allocation. */
     if (!o->load)
-        return place_job(given || !policy->rankfile ? hosts : NULL, machine, policy,
+        return place_job(given || !policy->rankfile ? hosts : nullptr, machine, policy,
                          programs_at(programs, 0), programs->len, err);
-    g_autoptr(Map) map = forms_load(o->load, given ? hosts : NULL, machine, err);
+    g_autoptr(Map) map = forms_load(o->load, given ? hosts : nullptr, machine, err);
 
     if (!map || !given)
         return g_steal_pointer(&map);
-    return place_check(hosts, map, o->oversubscribe, err) < 0 ? NULL
+    return place_check(hosts, map, o->oversubscribe, err) < 0 ? nullptr
                                                               : place_respell(hosts, map, err);
 }
 
@@ -167,8 +167,8 @@ static int write_map(GString *out, const struct options *o, const GArray *progra
 {
     g_auto(hwloc_topology_t) topology =
         machine_load_topology(o->topology, policy_needs_devices(policy), err);
-    g_autoptr(Machine) machine = topology ? machine_create(topology, o->cpus, err) : NULL;
-    g_autoptr(Map) map = machine ? make_map(o, programs, machine, policy, err) : NULL;
+    g_autoptr(Machine) machine = topology ? machine_create(topology, o->cpus, err) : nullptr;
+    g_autoptr(Map) map = machine ? make_map(o, programs, machine, policy, err) : nullptr;
 
     if (!map)
         return -1;
@@ -184,8 +184,8 @@ static int write_map(GString *out, const struct options *o, const GArray *progra
 
 static int show(const struct options *o, const GArray *programs)
 {
-    g_autoptr(GString) out = g_string_new(NULL);
-    struct format format = {0};
+    g_autoptr(GString) out = g_string_new(nullptr);
+    struct format format = {};
     struct policy policy;
     struct error err;
 
@@ -202,7 +202,7 @@ static int show(const struct options *o, const GArray *programs)
 static int run_map(int argc, char **argv)
 {
     g_autoptr(GArray) programs = programs_create();
-    struct options options = {0};
+    struct options options = {};
 
     int status = parse_arguments(&options, programs, argc, argv);
 

@@ -25,7 +25,7 @@ static const struct {
     const char *label;
 } bands[] = {{POLICY_PACKAGE, "package"}, {POLICY_NUMA, "NUMA"}, {POLICY_L3CACHE, "L3"}};
 
-#define BANDS G_N_ELEMENTS(bands)
+constexpr size_t BANDS = G_N_ELEMENTS(bands);
 
 struct canvas {
     GString *body;
@@ -128,9 +128,9 @@ static void draw_group(struct canvas *canvas, const struct view_group *group)
             draw_band(canvas, band);
     for (guint i = 0; i < group->rows->len; i++) {
         const struct view_row *row = &g_array_index(group->rows, struct view_row, i);
-        g_autofree char *label = g_strconcat("rank ", row->ranks, NULL);
+        g_autofree char *label = g_strconcat("rank ", row->ranks, nullptr);
         g_autofree char *note = g_strconcat(row->list ? "CPUs " : "not bound", row->list,
-                                            row->device ? " near " : NULL, row->device, NULL);
+                                            row->device ? " near " : nullptr, row->device, nullptr);
 
         draw_text(canvas, MARGIN, "", label);
         for (guint core = 0; core < canvas->cores->len; core++)
@@ -169,7 +169,7 @@ static void draw_view(struct canvas *canvas, const struct view *view)
 void view_write_svg(GString *out, const struct view *view)
 {
     hwloc_const_bitmap_t all = hwloc_topology_get_topology_cpuset(view->machine->topology);
-    g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(GString) body = g_string_new(nullptr);
     g_autoptr(GPtrArray) cores = machine_parts(view->machine, POLICY_CORE, all);
     g_autofree int *x = g_new(int, cores->len + 1);
     struct canvas canvas = {

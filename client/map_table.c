@@ -15,10 +15,10 @@ enum {
 static void add_cells(GPtrArray *cells, const struct view *view, const struct view_row *row)
 {
     g_ptr_array_add(cells, g_strdup(row->ranks));
-    g_ptr_array_add(cells, view->programs->len ? g_strdup_printf("%u", row->app) : NULL);
+    g_ptr_array_add(cells, view->programs->len ? g_strdup_printf("%u", row->app) : nullptr);
     g_ptr_array_add(cells, g_strdup(row->list ? row->list : "not bound"));
     g_ptr_array_add(cells, g_strdup(row->device));
-    g_ptr_array_add(cells, row->cpus ? machine_picture(view->machine, row->cpus) : NULL);
+    g_ptr_array_add(cells, row->cpus ? machine_picture(view->machine, row->cpus) : nullptr);
 }
 
 /* A column of no width is left out. */
@@ -37,7 +37,7 @@ static void write_group(GString *out, const struct view *view, const struct view
 {
     static const char *const headings[COLUMNS] = {"RANK", "PROGRAM", "CPUS", "NEAR", "CORES"};
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    int widths[COLUMNS] = {0};
+    int widths[COLUMNS] = {};
 
     for (guint i = 0; i < group->rows->len; i++)
         add_cells(cells, view, &g_array_index(group->rows, struct view_row, i));

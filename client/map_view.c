@@ -11,7 +11,7 @@ static const char *plural(uint32_t count)
 /* Equal for nodes that look alike. */
 static char *signature(const struct map *map, uint32_t node)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (uint32_t i = 0; i < map_node_size(map, node); i++) {
         uint32_t rank = map_node_rank(map, node, i);
@@ -42,7 +42,7 @@ static bool keeps_step(const struct map *map, const GArray *nodes, uint32_t node
 static GPtrArray *fold_nodes(const struct map *map)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 
     for (uint32_t node = 0; node < map_node_count(map); node++) {
         char *key = signature(map, node);
@@ -60,7 +60,7 @@ static GPtrArray *fold_nodes(const struct map *map)
 
 static char *list_ranks(const struct map *map, const GArray *nodes, uint32_t local_rank)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (guint i = 0; i < nodes->len; i++) {
         if (i == 2 && nodes->len > 4) {
@@ -104,11 +104,11 @@ static void clear_group(void *data)
 
 static hwloc_bitmap_t drawable_cpus(const struct machine *machine, const char *list)
 {
-    g_auto(hwloc_bitmap_t) cpus = list ? machine_parse_cpus(list, NULL) : NULL;
+    g_auto(hwloc_bitmap_t) cpus = list ? machine_parse_cpus(list, nullptr) : nullptr;
 
     if (!cpus ||
         !hwloc_bitmap_isincluded(cpus, hwloc_topology_get_topology_cpuset(machine->topology)))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&cpus);
 }
 
@@ -120,15 +120,15 @@ static void add_group(struct view *view, const struct map *map, const struct pol
     struct view_group group = {group_title(map, nodes, count),
                                g_array_new(FALSE, FALSE, sizeof(struct view_row))};
     g_autoptr(GArray) bindings = policy && policy_needs_devices(policy)
-                                     ? bind_ranks(view->machine, policy, count, NULL)
-                                     : NULL;
+                                     ? bind_ranks(view->machine, policy, count, nullptr)
+                                     : nullptr;
 
     g_array_set_clear_func(group.rows, clear_row);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t rank = map_node_rank(map, node, i);
         struct view_row row = {list_ranks(map, nodes, i), map_app_of(map, rank),
                                map_cpus(map, rank),
-                               drawable_cpus(view->machine, map_cpus(map, rank)), NULL};
+                               drawable_cpus(view->machine, map_cpus(map, rank)), nullptr};
 
         if (bindings && bindings->len)
             row.device = g_strdup(g_array_index(bindings, struct binding, i).device);
@@ -150,7 +150,7 @@ static char *describe_program(const struct map *map, uint32_t app)
 {
     g_autofree char *command = g_strjoinv(" ", (char **)map_app_argv(map, app));
     g_autofree char *valid = g_utf8_make_valid(command, -1);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     g_string_printf(text, "Program %u, %u rank%s%s", app, map_app_size(map, app),
                     plural(map_app_size(map, app)), *valid ? ": " : "");

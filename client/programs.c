@@ -22,7 +22,7 @@ int programs_read_count(const char *option, const char *text, uint32_t *count, s
 {
     uint64_t number = 0;
 
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, MAP_MAX_RANKS, &number, NULL))
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, MAP_MAX_RANKS, &number, nullptr))
         return errorf(err, "%s '%s' is not a number of ranks from 1 to %u", option, text,
                       MAP_MAX_RANKS);
     *count = number;
@@ -32,7 +32,7 @@ int programs_read_count(const char *option, const char *text, uint32_t *count, s
 int programs_add(GArray *programs, const char *count, const char *hosts, char *const *argv,
                  int argc, struct error *err)
 {
-    struct program program = {0};
+    struct program program = {};
 
     if (programs_read_count("-n", count, &program.count, err) < 0)
         return -1;

@@ -45,12 +45,12 @@ static GVariant *ask_here(const char *step)
     int fd = rendezvous_connect(RENDEZVOUS_COORDINATOR, step);
 
     if (fd < 0 && (fd = rendezvous_connect(RENDEZVOUS_NODE, step)) < 0)
-        return NULL;
-    struct question question = {event_base_new(), NULL};
-    struct link *link = link_open(question.loop, fd, &link_only_calls, NULL);
+        return nullptr;
+    struct question question = {event_base_new(), nullptr};
+    struct link *link = link_open(question.loop, fd, &link_only_calls, nullptr);
     struct timer *deadline = timer_new(question.loop, stop, &question);
 
-    link_call(link, MESSAGE_STATUS, NULL, NULL, on_reply, &question);
+    link_call(link, MESSAGE_STATUS, nullptr, nullptr, on_reply, &question);
     timer_start(deadline, ANSWER_MILLISECONDS);
     event_base_dispatch(question.loop);
     link_destroy(link);
@@ -73,11 +73,11 @@ static int relay(const char *step)
 static GVariant *ask_there(const struct scheduler *scheduler, const char *step, const char *hosts)
 {
     g_autofree char *output = scheduler->run_beside(
-        step, hosts, (const char *[]){command_self(), "ps", "--relay", step, NULL});
-    char *text = output ? strstr(output, RELAYED) : NULL;
+        step, hosts, (const char *[]){command_self(), "ps", "--relay", step, nullptr});
+    char *text = output ? strstr(output, RELAYED) : nullptr;
 
     if (!text)
-        return NULL;
+        return nullptr;
     *strchrnul(text, '\n') = '\0';
     g_autoptr(GVariant) bytes = armor_decode("ay", text + strlen(RELAYED));
     g_autoptr(GBytes) raw = g_variant_get_data_as_bytes(bytes);
@@ -102,18 +102,18 @@ static GPtrArray *gather(const struct scheduler *scheduler, const char *wanted)
     GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
     g_autoptr(GHashTable) nodes =
         scheduler ? scheduler->list_steps()
-                  : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+                  : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_auto(GStrv) here = rendezvous_list(kinds[i], "");
 
         for (char **step = here; *step; step++)
-            g_hash_table_insert(nodes, g_strdup(*step), NULL);
+            g_hash_table_insert(nodes, g_strdup(*step), nullptr);
     }
     g_autoptr(GList) steps = g_list_sort(g_hash_table_get_keys(nodes), compare_steps);
     for (const GList *at = steps; at; at = at->next) {
         const char *step = at->data, *node = g_hash_table_lookup(nodes, step);
-        GVariant *answer = !is_wanted(step, wanted) ? NULL
+        GVariant *answer = !is_wanted(step, wanted) ? nullptr
                            : scheduler && node      ? ask_there(scheduler, step, node)
                                                     : ask_here(step);
 
@@ -127,9 +127,9 @@ static int run(int argc, char **argv)
 {
     gboolean json = FALSE, relayed = FALSE;
     const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
-        {"relay", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &relayed, NULL, NULL},
-        {0}};
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", nullptr},
+        {"relay", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &relayed, nullptr, nullptr},
+        {}};
     const char *examples = "Examples:\n"
                            "  wireup ps               all your steps\n"
                            "  wireup ps 1234.0        one of them\n"
@@ -137,16 +137,16 @@ static int run(int argc, char **argv)
 
     if (!command_parse(&command_ps, "[JOB[.STEP]]", options, examples, &argc, &argv))
         return EXIT_USAGE;
-    const char *wanted = argc > 1 ? argv[1] : NULL;
+    const char *wanted = argc > 1 ? argv[1] : nullptr;
     if (wanted) { /* options may follow it */
         argv[1] = argv[0];
         argc--, argv++;
-        if (!command_parse(&command_ps, NULL, options, examples, &argc, &argv))
+        if (!command_parse(&command_ps, nullptr, options, examples, &argc, &argv))
             return EXIT_USAGE;
     }
     if (relayed && wanted)
         return relay(wanted);
-    const struct scheduler *scheduler = scheduler_find(NULL);
+    const struct scheduler *scheduler = scheduler_find(nullptr);
     g_autofree char *id = wanted && scheduler ? scheduler->plain_id(wanted) : g_strdup(wanted);
     g_autoptr(GPtrArray) steps = gather(scheduler, id);
     if (wanted && !steps->len)

@@ -37,15 +37,15 @@ static GPtrArray *fold(GVariant *step)
 {
     static const char *const states[] = {"starting", "running", "fence", "finalized", "exited"};
     GPtrArray *rows = g_ptr_array_new_with_free_func(row_destroy);
-    g_autoptr(GHashTable) alike = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) alike = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(Map) map = variant_map(step, 1);
-    g_autoptr(GVariantIter) ranks = NULL;
+    g_autoptr(GVariantIter) ranks = nullptr;
     const char *name, *program;
     uint8_t dialect, state;
     uint32_t rank, pid;
     gboolean late;
 
-    g_variant_get(step, "(^&ayva" SURVEY_RANK ")", &name, NULL, &ranks);
+    g_variant_get(step, "(^&ayva" SURVEY_RANK ")", &name, nullptr, &ranks);
     while (map && g_variant_iter_next(ranks, "(ui^&ayyyb)", &rank, &pid, &program, &dialect, &state,
                                       &late)) {
         if (rank >= map_size(map) || state > RANK_EXITED || dialect > DIALECT_PMIX)
@@ -84,8 +84,8 @@ static void add_cells(GPtrArray *cells, const struct row *row)
 {
     char *texts[] = {
         g_strdup(row->step),     fold_numbers(row->ranks),
-        g_strdup(row->node),     g_strescape(row->program, NULL),
-        g_strdup(row->protocol), g_strconcat(row->state, row->late ? ", awaited" : "", NULL),
+        g_strdup(row->node),     g_strescape(row->program, nullptr),
+        g_strdup(row->protocol), g_strconcat(row->state, row->late ? ", awaited" : "", nullptr),
         fold_numbers(row->pids)};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -100,8 +100,8 @@ char *ps_table(const GPtrArray *steps)
         COLUMNS = G_N_ELEMENTS(titles)
     };
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    GString *out = g_string_new(NULL);
-    int widths[COLUMNS] = {0};
+    GString *out = g_string_new(nullptr);
+    int widths[COLUMNS] = {};
 
     for (size_t i = 0; i < COLUMNS; i++)
         g_ptr_array_add(cells, g_strdup(titles[i]));

@@ -20,14 +20,15 @@ static const char *variable(const char *name)
 
 static int open_turn(void)
 {
-    int fd = (int)strtol(variable("PMI_FD"), NULL, 10);
+    int fd = (int)strtol(variable("PMI_FD"), nullptr, 10);
     struct stat about;
 
     if (fd > STDERR_FILENO && fstat(fd, &about) == 0 && S_ISSOCK(about.st_mode))
         return dup(fd);
     if (!*variable("PMIX_SERVER_TMPDIR"))
         return -1;
-    g_autofree char *path = g_build_filename(variable("PMIX_SERVER_TMPDIR"), "wireup.lock", NULL);
+    g_autofree char *path =
+        g_build_filename(variable("PMIX_SERVER_TMPDIR"), "wireup.lock", nullptr);
     return open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
 }
 
@@ -35,9 +36,9 @@ int task_enter(unsigned flags, wireup_t **w)
 {
     /* Ranks can share the file, or an outer launcher's socket, so each locks a byte of its own. */
     g_autofree char *rank = g_strjoin(" ", variable("PMIX_NAMESPACE"), variable("PMI_RANK"),
-                                      variable("WIREUP_RANK"), NULL);
+                                      variable("WIREUP_RANK"), nullptr);
     off_t byte =
-        (off_t)(g_str_hash(rank) >> 2) << 32 | (uint32_t)strtol(variable("PMIX_RANK"), NULL, 10);
+        (off_t)(g_str_hash(rank) >> 2) << 32 | (uint32_t)strtol(variable("PMIX_RANK"), nullptr, 10);
 
     if ((turn = open_turn()) >= 0)
         fcntl(turn, F_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_start = byte, .l_len = 1});

@@ -25,7 +25,7 @@ static void describe(const wireup_t *w, GString *out)
 
 static wireup_value_t known(int number)
 {
-    return number == WIREUP_UNKNOWN ? (wireup_value_t){WIREUP_ANY, 0, {0}} : wireup_int(number);
+    return number == WIREUP_UNKNOWN ? (wireup_value_t){WIREUP_ANY, 0, {}} : wireup_int(number);
 }
 
 static void describe_json(const wireup_t *w, GString *out)
@@ -51,15 +51,15 @@ static int run_whoami(int argc, char **argv)
     gboolean json = FALSE;
     gboolean seed = FALSE;
     const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one line of JSON", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one line of JSON", nullptr},
         {"seed", 0, 0, G_OPTION_ARG_NONE, &seed, "Answer as a process that hosts its own job",
-         NULL},
-        {NULL, 0, 0, 0, NULL, NULL, NULL},
+         nullptr},
+        {nullptr, 0, 0, 0, nullptr, nullptr, nullptr},
     };
-    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(nullptr);
     wireup_t *w;
 
-    if (!command_parse(&command_whoami, NULL, options,
+    if (!command_parse(&command_whoami, nullptr, options,
                        "WIREUP_DISCOVERY=NAME forces a plugin.\n\n"
                        "Examples:\n"
                        "  srun -n 4 wireup whoami\n"

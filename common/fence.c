@@ -101,14 +101,14 @@ static void hand_over(struct fence_round *round)
         round->fence->ops->full(round->fence->arg, round);
         return;
     }
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) nothing = g_bytes_new(nullptr, 0);
     fence_round_answer(round, &(struct fence_answer){STATUS_UNREACHABLE, nothing, 0, 0});
 }
 
 void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
                 fence_answer_fn *answer, void *arg)
 {
-    fence_join_pieces(fence, key, party, &data, data != NULL, answer, arg);
+    fence_join_pieces(fence, key, party, &data, data != nullptr, answer, arg);
 }
 
 void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes *const *pieces,
@@ -117,7 +117,7 @@ void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes 
     GQueue *queue = g_hash_table_lookup(fence->gathering, key);
     struct party *joiner = g_new(struct party, 1);
 
-    GList *at = queue ? queue->head : NULL;
+    GList *at = queue ? queue->head : nullptr;
     while (at && fence_round_has(at->data, party))
         at = at->next;
     struct fence_round *round = at ? at->data : round_create(fence, key);
@@ -190,7 +190,7 @@ uint64_t fence_round_party(const struct fence_round *round, uint32_t index)
 
 void fence_round_answer(struct fence_round *round, const struct fence_answer *answer)
 {
-    const struct party *self = NULL;
+    const struct party *self = nullptr;
 
     g_ptr_array_set_size(round->pieces, 0);
     for (guint i = 0; i < round->parties->len; i++) {
@@ -236,14 +236,14 @@ GBytes *fence_load_cut(struct fence_load *load)
     while (part->len < length) {
         g_autoptr(GBytes) piece = take_front(load, length - part->len);
 
-        g_byte_array_append(part, g_bytes_get_data(piece, NULL), (guint)g_bytes_get_size(piece));
+        g_byte_array_append(part, g_bytes_get_data(piece, nullptr), (guint)g_bytes_get_size(piece));
     }
     return g_byte_array_free_to_bytes(part);
 }
 
 struct fence_load fence_round_unload(struct fence_round *round)
 {
-    struct fence_load load = {0};
+    struct fence_load load = {};
 
     for (guint i = 0; i < round->pieces->len; i++)
         fence_load_add(&load, round->pieces->pdata[i]);
@@ -272,7 +272,7 @@ GBytes *fence_assemble(GByteArray **partial, const struct fence_answer *answer)
     if (!*partial)
         *partial = g_byte_array_sized_new((guint)(length + answer->remaining));
     g_byte_array_append(*partial, bytes, (guint)length);
-    return answer->remaining ? NULL : g_byte_array_free_to_bytes(g_steal_pointer(partial));
+    return answer->remaining ? nullptr : g_byte_array_free_to_bytes(g_steal_pointer(partial));
 }
 
 uint32_t fence_tree_parent(uint32_t node, uint32_t fanout)

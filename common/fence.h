@@ -72,7 +72,7 @@ void fence_round_conclude(struct fence_round *round, uint64_t context);
 
 /* Passes on one part of an answer; the last frees the round. Parties get it in the order in which
  * they joined, except that FENCE_SELF is last: a daemon may not outlive its own tasks' release. */
-#define FENCE_SELF UINT64_MAX
+constexpr uint64_t FENCE_SELF = UINT64_MAX;
 void fence_round_answer(struct fence_round *round, const struct fence_answer *answer);
 
 /* Contexts count up from here: from a start that differs between owners, and is never 0. */

@@ -19,8 +19,9 @@ void finding_report(const char *verdict, char *text, const char *remedy)
     fflush(stdout);
 }
 
-static void G_GNUC_PRINTF(3, 0)
-    report_formatted(const char *verdict, const char *remedy, const char *format, va_list args)
+[[gnu::format(printf, 3, 0)]]
+static void report_formatted(const char *verdict, const char *remedy, const char *format,
+                             va_list args)
 {
     g_autofree char *text = g_strdup_vprintf(format, args);
 

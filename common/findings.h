@@ -4,9 +4,12 @@
 
 #include <glib.h>
 
-void finding_pass(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void finding_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void finding_fault(const char *remedy, const char *format, ...) G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 1, 2)]]
+void finding_pass(const char *format, ...);
+[[gnu::format(printf, 1, 2)]]
+void finding_note(const char *format, ...);
+[[gnu::format(printf, 2, 3)]]
+void finding_fault(const char *remedy, const char *format, ...);
 
 /* From now on a finding is a line of four fields between tabs: `node`, the verdict, the text and
  * the remedy. */

@@ -45,7 +45,7 @@ static GVariant *pack_ranks(const GArray *ranks)
     g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
 
     for (guint i = 0; i < ranks->len; i++) {
-        struct run *last = runs->len ? &g_array_index(runs, struct run, runs->len - 1) : NULL;
+        struct run *last = runs->len ? &g_array_index(runs, struct run, runs->len - 1) : nullptr;
         struct run run = {g_array_index(ranks, uint32_t, i), 1, 1};
 
         if (last && last->count == 1)
@@ -155,7 +155,7 @@ char **key_jobs(GBytes *key)
     char **names = g_new0(char *, count + 1);
 
     for (size_t i = 0; i < count; i++)
-        g_variant_get_child(jobs, i, "(^ay@au)", &names[i], NULL);
+        g_variant_get_child(jobs, i, "(^ay@au)", &names[i], nullptr);
     return names;
 }
 
@@ -165,11 +165,11 @@ GArray *key_ranks(GBytes *key, const char *job, uint32_t size)
     size_t job_count = g_variant_n_children(jobs);
 
     if (!job_count)
-        return NULL;
+        return nullptr;
     GArray *result = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < job_count; i++) {
-        g_autoptr(GVariant) listed = NULL;
-        g_autofree char *name = NULL;
+        g_autoptr(GVariant) listed = nullptr;
+        g_autofree char *name = nullptr;
         size_t count;
 
         g_variant_get_child(jobs, i, "(^ay@au)", &name, &listed);
@@ -178,7 +178,7 @@ GArray *key_ranks(GBytes *key, const char *job, uint32_t size)
         const struct run *runs = g_variant_get_fixed_array(listed, &count, sizeof(uint32_t));
         if (!count) {
             g_array_unref(result);
-            return NULL;
+            return nullptr;
         }
         unpack_ranks(result, runs, count * sizeof(uint32_t) / sizeof *runs, size);
     }

@@ -8,7 +8,6 @@
 #include "common/select.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct allocation;

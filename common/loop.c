@@ -22,11 +22,10 @@ struct timer {
     void *arg;
 };
 
-static void on_timer(evutil_socket_t fd, short what, void *arg)
+static void on_timer(evutil_socket_t, short, void *arg)
 {
     const struct timer *timer = arg;
 
-    (void)fd, (void)what;
     timer->fire(timer->arg);
 }
 
@@ -64,8 +63,8 @@ void timer_start(struct timer *timer, uint64_t milliseconds)
     if (timer->fd >= 0)
         timerfd_settime(timer->fd, 0,
                         &(struct itimerspec){.it_value = {delay.tv_sec, delay.tv_usec * 1000 + 1}},
-                        NULL);
-    event_add(timer->event, timer->fd < 0 ? &delay : NULL);
+                        nullptr);
+    event_add(timer->event, timer->fd < 0 ? &delay : nullptr);
 }
 
 void timer_stop(struct timer *timer)
@@ -75,7 +74,7 @@ void timer_stop(struct timer *timer)
 
 bool timer_running(const struct timer *timer)
 {
-    return event_pending(timer->event, EV_TIMEOUT | EV_READ, NULL);
+    return event_pending(timer->event, EV_TIMEOUT | EV_READ, nullptr);
 }
 
 struct listener {
@@ -89,15 +88,14 @@ static void listen_again(void *arg)
 {
     const struct listener *listener = arg;
 
-    event_add(listener->event, NULL);
+    event_add(listener->event, nullptr);
 }
 
-static void on_connection(evutil_socket_t fd, short what, void *arg)
+static void on_connection(evutil_socket_t fd, short, void *arg)
 {
     const struct listener *listener = arg;
-    int connection = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int connection = accept4(fd, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
-    (void)what;
     if (connection >= 0) {
         listener->accepted(listener->arg, connection);
     } else if (errno == EMFILE || errno == ENFILE) {
@@ -137,13 +135,12 @@ struct watch {
     void *arg;
 };
 
-static void on_process(evutil_socket_t fd, short what, void *arg)
+static void on_process(evutil_socket_t, short, void *arg)
 {
     const struct watch *watch = arg;
     int status = -1;
     pid_t reaped = waitpid(watch->pid, &status, WNOHANG);
 
-    (void)fd, (void)what;
     if (watch->pidfd < 0 && (reaped == 0 || (reaped < 0 && kill(watch->pid, 0) == 0)))
         return;
     event_del(watch->event);
@@ -160,7 +157,7 @@ struct watch *watch_create(struct event_base *loop, pid_t pid, void (*ended)(voi
 
     *watch =
         (struct watch){pid, pidfd, event_new(loop, pidfd, events, on_process, watch), ended, arg};
-    event_add(watch->event, pidfd < 0 ? &period : NULL);
+    event_add(watch->event, pidfd < 0 ? &period : nullptr);
     return watch;
 }
 

@@ -4,7 +4,6 @@
 #define WIREUP_LOOP_H
 
 #include <event2/event.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -23,7 +23,7 @@ const void *module_load(const struct module *module, struct error *err)
                                            : g_strdup_printf("/proc/self/fd/%d", module->fd);
     g_autofree char *symbol = g_strdup_printf("wireup_%s_module", module->name);
     void *library = dlopen(path, RTLD_LAZY);
-    const void *table = library ? dlsym(library, symbol) : NULL;
+    const void *table = library ? dlsym(library, symbol) : nullptr;
 
     if (!table)
         errorf(err, "cannot load " MODULE_PATH ": %s", module->name, dlerror());

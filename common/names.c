@@ -78,14 +78,14 @@ static void entry_destroy(struct names *names, struct entry *entry)
 static size_t remove_where(struct names *names, const char *key, entry_test *test, const void *arg)
 {
     g_autofree const char **all =
-        key ? NULL : (const char **)g_hash_table_get_keys_as_array(names->entries, NULL);
-    const char *one[] = {key, NULL};
+        key ? nullptr : (const char **)g_hash_table_get_keys_as_array(names->entries, nullptr);
+    const char *one[] = {key, nullptr};
     size_t removed = 0;
 
     for (const char **keys = key ? one : all; *keys; keys++) {
         GQueue *queue = g_hash_table_lookup(names->entries, *keys);
 
-        for (GList *at = queue ? queue->head : NULL, *next; at; at = next) {
+        for (GList *at = queue ? queue->head : nullptr, *next; at; at = next) {
             next = at->next;
             if (test(at->data, arg)) {
                 entry_destroy(names, at->data);
@@ -104,9 +104,9 @@ static struct entry *find(const struct names *names, const char *key, const stru
                           int range)
 {
     const GQueue *queue = g_hash_table_lookup(names->entries, key);
-    struct entry *best = NULL;
+    struct entry *best = nullptr;
 
-    for (const GList *at = queue ? queue->head : NULL; at; at = at->next) {
+    for (const GList *at = queue ? queue->head : nullptr; at; at = at->next) {
         struct entry *entry = at->data;
 
         if (can_see(user, entry) && (range < 0 || (int)entry->range == range) &&
@@ -133,9 +133,8 @@ static void lookup_destroy(struct name_lookup *lookup)
     g_free(lookup);
 }
 
-static bool is_any(const struct entry *entry, const void *arg)
+static bool is_any(const struct entry *, const void *)
 {
-    (void)entry, (void)arg;
     return true;
 }
 
@@ -145,7 +144,7 @@ void names_destroy(struct names *names)
         return;
     while (names->lookups.head)
         names_cancel(names->lookups.head->data, STATUS_UNREACHABLE);
-    remove_where(names, NULL, is_any, NULL);
+    remove_where(names, nullptr, is_any, nullptr);
     g_hash_table_unref(names->entries);
     g_free(names);
 }
@@ -170,7 +169,7 @@ static bool try_lookup(struct name_lookup *lookup)
             continue;
         entries[count] = entry;
         found[count++] = (struct name){*key,
-                                       g_bytes_get_data(entry->value, NULL),
+                                       g_bytes_get_data(entry->value, nullptr),
                                        g_bytes_get_size(entry->value),
                                        entry->text,
                                        {entry->owner.job, entry->owner.rank}};
@@ -192,12 +191,12 @@ struct name_lookup *names_lookup(struct names *names, const struct name_user *us
     *lookup = (struct name_lookup){
         names, {.data = lookup}, user_copy(user), g_strdupv((char **)keys), wait, answer, arg};
     g_queue_push_tail_link(&names->lookups, &lookup->in_names);
-    return try_lookup(lookup) ? NULL : lookup;
+    return try_lookup(lookup) ? nullptr : lookup;
 }
 
 void names_cancel(struct name_lookup *lookup, enum status status)
 {
-    lookup->answer(lookup->arg, status, NULL, 0);
+    lookup->answer(lookup->arg, status, nullptr, 0);
     lookup_destroy(lookup);
 }
 
@@ -268,7 +267,7 @@ enum status names_unpublish(struct names *names, const struct name_user *user, c
     enum status status = STATUS_OK;
 
     if (!keys)
-        remove_where(names, NULL, is_owned, user);
+        remove_where(names, nullptr, is_owned, user);
     for (; keys && *keys; keys++)
         if (!remove_where(names, *keys, is_owned, user))
             status = STATUS_NOT_FOUND;
@@ -285,7 +284,7 @@ static bool ends_with_rank(const struct entry *entry, const void *arg)
 
 void names_end_rank(struct names *names, const char *job, uint32_t rank)
 {
-    remove_where(names, NULL, ends_with_rank, &(struct name_user){.job = job, .rank = rank});
+    remove_where(names, nullptr, ends_with_rank, &(struct name_user){.job = job, .rank = rank});
     for (GList *at = names->lookups.head, *next; at; at = next) {
         struct name_lookup *lookup = at->data;
 
@@ -302,7 +301,7 @@ static bool is_in_session(const struct entry *entry, const void *session)
 
 void names_end_session(struct names *names, const char *session)
 {
-    remove_where(names, NULL, is_in_session, session);
+    remove_where(names, nullptr, is_in_session, session);
 }
 
 char **names_sessions(const struct names *names)
@@ -312,9 +311,9 @@ char **names_sessions(const struct names *names)
     void *queue;
 
     g_hash_table_iter_init(&keys, names->entries);
-    while (g_hash_table_iter_next(&keys, NULL, &queue))
+    while (g_hash_table_iter_next(&keys, nullptr, &queue))
         for (const GList *at = ((GQueue *)queue)->head; at; at = at->next)
             g_hash_table_add(sessions, ((struct entry *)at->data)->owner.session);
-    g_autofree char **borrowed = (char **)g_hash_table_get_keys_as_array(sessions, NULL);
+    g_autofree char **borrowed = (char **)g_hash_table_get_keys_as_array(sessions, nullptr);
     return g_strdupv(borrowed);
 }

@@ -22,12 +22,13 @@ char *process_describe_end(int status)
 GArray *process_children(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-    GArray *children = threads ? g_array_new(FALSE, FALSE, sizeof(pid_t)) : NULL;
+    g_autoptr(GDir) threads = g_dir_open(path, 0, nullptr);
+    GArray *children = threads ? g_array_new(FALSE, FALSE, sizeof(pid_t)) : nullptr;
 
     for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
-        g_autofree char *file = g_build_filename(path, thread, "children", NULL), *list = NULL;
-        char *at = g_file_get_contents(file, &list, NULL, NULL) ? list : NULL;
+        g_autofree char *file = g_build_filename(path, thread, "children", nullptr),
+                        *list = nullptr;
+        char *at = g_file_get_contents(file, &list, nullptr, nullptr) ? list : nullptr;
 
         for (pid_t child; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
             g_array_append_val(children, child);

@@ -3,7 +3,6 @@
 #define WIREUP_PROCESS_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* A wait status as a shell would give it. */

@@ -52,7 +52,7 @@ typedef void status_fn(void *arg, enum status status);
 
 static inline void outcome_empty(outcome_fn *done, void *arg, enum status status)
 {
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) nothing = g_bytes_new(nullptr, 0);
 
     done(arg, &(struct outcome){status, nothing, 0});
 }

@@ -5,7 +5,6 @@
 #include "common/select.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct scheduler {
     struct choice choice;

@@ -1,13 +1,12 @@
 #include "common/select.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 static void explain_unknown(const char *what, const struct choice *const *choices,
                             const char *forced, struct error *err)
 {
-    GString *names = g_string_new(NULL);
+    GString *names = g_string_new(nullptr);
 
     for (; *choices; choices++)
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*choices)->name);
@@ -18,7 +17,7 @@ static void explain_unknown(const char *what, const struct choice *const *choice
 const struct choice *select_choice(const char *what, const struct choice *const *choices,
                                    const char *forced, const void *context, struct error *err)
 {
-    const struct choice *best = NULL;
+    const struct choice *best = nullptr;
     struct error last = {""};
     int highest = CHOICE_UNUSABLE;
     bool force = forced && *forced;
@@ -31,11 +30,11 @@ const struct choice *select_choice(const char *what, const struct choice *const 
         int priority = (*at)->priority(context, &why);
         if (priority == CHOICE_BROKEN) {
             errorf(err, "%s", why.text);
-            return NULL;
+            return nullptr;
         }
         if (force && priority < 0) {
             errorf(err, "cannot use the %s '%s': %s", what, forced, why.text);
-            return NULL;
+            return nullptr;
         }
         last = why;
         if (priority > highest) {

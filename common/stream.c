@@ -51,7 +51,7 @@ static void update_reading(struct stream *stream)
         event_del(stream->readable);
         return;
     }
-    event_add(stream->readable, NULL);
+    event_add(stream->readable, nullptr);
     if (stream->kept)
         event_active(stream->readable, EV_READ, 0);
 }
@@ -106,9 +106,8 @@ static void take_out(struct stream *stream, char *room, size_t got)
 static GQueue unswept;
 static struct timer *sweeper;
 
-static void sweep(void *arg)
+static void sweep(void *)
 {
-    (void)arg;
     for (struct stream *stream; (stream = g_queue_pop_head(&unswept));) {
         stream->is_unswept = false;
         event_active(stream->readable, EV_READ, 0);
@@ -122,7 +121,7 @@ static void plan_next_read(struct stream *stream, size_t got)
     if (stream->is_unswept)
         return;
     if (!sweeper)
-        sweeper = timer_new_steady(event_get_base(stream->readable), sweep, NULL);
+        sweeper = timer_new_steady(event_get_base(stream->readable), sweep, nullptr);
     if (!unswept.head)
         timer_start(sweeper, SWEEP_MILLISECONDS);
     g_queue_push_tail(&unswept, stream);
@@ -138,7 +137,7 @@ static bool read_once(struct stream *stream)
         return false;
     int peek = stream->flags & STREAM_GENTLE ? MSG_PEEK : 0;
     ssize_t got = stream->noting
-                      ? net_receive(stream->fd, bytes, sizeof bytes, NULL, &stream->sender, peek)
+                      ? net_receive(stream->fd, bytes, sizeof bytes, nullptr, &stream->sender, peek)
                       : recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT | peek);
     int error = got < 0 ? errno : 0;
 
@@ -162,11 +161,10 @@ static bool read_once(struct stream *stream)
     return false;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *arg)
+static void on_readable(evutil_socket_t, short what, void *arg)
 {
     struct stream *stream = arg;
 
-    (void)fd;
     stream->hung_up |= what & EV_CLOSED;
     read_once(stream);
 }
@@ -177,11 +175,11 @@ static void flush(struct stream *stream)
     struct msghdr message = {.msg_iov = parts};
 
     while (stream_backlog(stream)) {
-        int count = evbuffer_peek(stream->output, -1, NULL, parts, G_N_ELEMENTS(parts));
+        int count = evbuffer_peek(stream->output, -1, nullptr, parts, G_N_ELEMENTS(parts));
         message.msg_iovlen = MIN((size_t)count, G_N_ELEMENTS(parts));
         ssize_t sent = sendmsg(stream->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent < 0 && (errno == EAGAIN || errno == EINTR)) {
-            event_add(stream->writable, NULL);
+            event_add(stream->writable, nullptr);
             break;
         }
         evbuffer_drain(stream->output, sent < 0 ? stream_backlog(stream) : (size_t)sent);
@@ -195,13 +193,12 @@ static void flush(struct stream *stream)
     }
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *arg)
+static void on_writable(evutil_socket_t, short, void *arg)
 {
     struct stream *stream = arg;
     void (*progress)(void *) = stream->progress;
 
-    (void)fd, (void)what;
-    stream->progress = NULL;
+    stream->progress = nullptr;
     flush(stream);
     if (progress)
         progress(stream->progress_arg);
@@ -291,9 +288,8 @@ void stream_queue(struct stream *stream, const void *bytes, size_t length)
     evbuffer_add(output_of(stream), bytes, length);
 }
 
-static void release_bytes(const void *data, size_t length, void *bytes)
+static void release_bytes(const void *, size_t, void *bytes)
 {
-    (void)data, (void)length;
     g_bytes_unref(bytes);
 }
 

@@ -5,7 +5,6 @@
 
 #include <event2/event.h>
 #include <glib.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 struct stream;

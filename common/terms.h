@@ -3,12 +3,11 @@
 #define WIREUP_TERMS_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#define RANK_ALL UINT32_MAX
-#define JOB_NAME_MAX 63
+constexpr uint32_t RANK_ALL = UINT32_MAX;
+constexpr int JOB_NAME_MAX = 63;
 
 enum status {
     STATUS_OK,

@@ -16,15 +16,15 @@ static char *complaint_in(const char *errors)
 trial_t trial_run(const char *const *start, const char *const *rest)
 {
     g_auto(GStrv) command = words_join(start, rest);
-    g_auto(GStrv) words = words_join((const char *[]){"timeout", "--kill-after=10", "120", NULL},
+    g_auto(GStrv) words = words_join((const char *[]){"timeout", "--kill-after=10", "120", nullptr},
                                      (const char *const *)command);
-    g_autoptr(GError) error = NULL;
-    g_autofree char *errors = NULL;
-    trial_t trial = {0};
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *errors = nullptr;
+    trial_t trial = {};
     int status;
 
-    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &trial.output, &errors,
-                      &status, &error))
+    if (!g_spawn_sync(nullptr, words, nullptr, G_SPAWN_SEARCH_PATH, nullptr, nullptr, &trial.output,
+                      &errors, &status, &error))
         return (trial_t){false, g_strdup(""), g_strdup(error->message)};
     trial.succeeded = status == 0;
     trial.complaint = complaint_in(errors);

@@ -3,7 +3,6 @@
 #define WIREUP_TRIAL_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 typedef struct {
     bool succeeded;

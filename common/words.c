@@ -4,7 +4,7 @@
 
 static char **finish(GPtrArray *words)
 {
-    g_ptr_array_add(words, NULL);
+    g_ptr_array_add(words, nullptr);
     return (char **)g_ptr_array_free(words, FALSE);
 }
 
@@ -32,10 +32,10 @@ char **words_split(const char *text, size_t length)
 
 char **words_of_process(pid_t pid, const char *file)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file), *text = NULL;
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file), *text = nullptr;
     size_t length;
 
-    if (!g_file_get_contents(path, &text, &length, NULL))
+    if (!g_file_get_contents(path, &text, &length, nullptr))
         length = 0;
     return words_split(text, length);
 }

@@ -14,7 +14,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Get_processor_name(host, &length);
-    char(*hosts)[sizeof host] = calloc(size, sizeof host);
+    char (*hosts)[sizeof host] = calloc(size, sizeof host);
     if (!hosts)
         return MPI_Abort(MPI_COMM_WORLD, 1);
     MPI_Gather(host, sizeof host, MPI_CHAR, hosts, sizeof host, MPI_CHAR, 0, MPI_COMM_WORLD);

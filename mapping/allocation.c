@@ -39,7 +39,7 @@ struct allocation *allocation_create(void)
 
     allocation->hosts = g_ptr_array_new_with_free_func(host_destroy);
     allocation->by_name = g_hash_table_new(name_hash, name_equal);
-    allocation->by_label = g_hash_table_new_full(name_hash, name_equal, g_free, NULL);
+    allocation->by_label = g_hash_table_new_full(name_hash, name_equal, g_free, nullptr);
     return allocation;
 }
 
@@ -58,13 +58,13 @@ static char *first_label(const char *name)
 {
     const char *dot = strchr(name, '.');
 
-    return dot && !g_hostname_is_ip_address(name) ? g_strndup(name, dot - name) : NULL;
+    return dot && !g_hostname_is_ip_address(name) ? g_strndup(name, dot - name) : nullptr;
 }
 
 static bool is_relative(const char *name, uint64_t *index)
 {
     return g_ascii_strncasecmp(name, "+n", 2) == 0 &&
-           g_ascii_string_to_unsigned(name + 2, 10, 0, UINT32_MAX, index, NULL);
+           g_ascii_string_to_unsigned(name + 2, 10, 0, UINT32_MAX, index, nullptr);
 }
 
 bool allocation_is_host_name(const char *name)
@@ -90,7 +90,7 @@ static struct allocation_host *add_host(struct allocation *allocation, const cha
     g_hash_table_insert(allocation->by_name, host->name, host);
     if (label)
         g_hash_table_insert(allocation->by_label, label,
-                            g_hash_table_contains(allocation->by_label, label) ? NULL : host);
+                            g_hash_table_contains(allocation->by_label, label) ? nullptr : host);
     return host;
 }
 
@@ -101,15 +101,15 @@ struct allocation_host *allocation_add(struct allocation *allocation, const char
 
     if (!host && !allocation_is_host_name(name)) {
         errorf(err, "'%.80s' is not a host name", name);
-        return NULL;
+        return nullptr;
     }
     if (!host && allocation->hosts->len == HOSTLIST_MAX_HOSTS) {
         errorf(err, "there are more than %u hosts", HOSTLIST_MAX_HOSTS);
-        return NULL;
+        return nullptr;
     }
     if (slots > MAP_MAX_RANKS - (host ? host->slots : 0)) {
         errorf(err, "%s has more than %u slots", name, MAP_MAX_RANKS);
-        return NULL;
+        return nullptr;
     }
     if (!host)
         host = add_host(allocation, name);
@@ -215,7 +215,8 @@ struct allocation_host *allocation_find(const struct allocation *allocation, con
 void allocation_claim(struct allocation *allocation, const struct map *map)
 {
     for (uint32_t node = 0; node < map_node_count(map); node++) {
-        struct allocation_host *host = allocation_find(allocation, map_node_name(map, node), NULL);
+        struct allocation_host *host =
+            allocation_find(allocation, map_node_name(map, node), nullptr);
 
         if (host)
             host->used += map_node_size(map, node);

@@ -6,8 +6,6 @@
 #include "common/base/error.h"
 #include "mapping/map.h"
 
-#include <stdbool.h>
-
 struct allocation_host {
     char *name;
     char *user;     /* who to log in as, or NULL */

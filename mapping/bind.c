@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MAX_BOUND_RANKS 65536
+constexpr int MAX_BOUND_RANKS = 65536;
 
 struct pool {
     GArray *units; /* indexes, in the order in which they are handed out */
@@ -187,7 +187,7 @@ static struct plan *plan_create(const struct machine *machine, const struct poli
     g_array_set_clear_func(plan->pools, clear_pool);
     plan->seats = g_array_new(FALSE, FALSE, sizeof(struct seat));
     g_array_set_clear_func(plan->seats, clear_seat);
-    return add_pools(plan, err) < 0 ? NULL : g_steal_pointer(&plan);
+    return add_pools(plan, err) < 0 ? nullptr : g_steal_pointer(&plan);
 }
 
 /* Seating */
@@ -268,7 +268,7 @@ static void explain_shortage(const struct plan *plan, uint32_t count, struct err
     bool smt = (int)plan->units->len < hwloc_bitmap_weight(plan->machine->usable);
     bool hopeless = is_strict(policy) ? pool->units->len < pe : !plan->seats->len;
     g_autofree char *cpus = machine_format_cpus(plan->machine->usable);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     g_string_printf(text, "cannot give %u rank%s %u %s%s each: ", count, count == 1 ? "" : "s", pe,
                     unit, pe == 1 ? "" : "s");
@@ -295,7 +295,7 @@ static struct plan *seat_ranks(const struct machine *machine, const struct polic
     g_autoptr(Plan) plan = plan_create(machine, policy, starts_with_threads(policy), err);
 
     if (!plan)
-        return NULL;
+        return nullptr;
     if (may_use_threads(policy) && !seat_all(plan, count, false)) {
         plan_destroy(plan);
         plan = plan_create(machine, policy, true, err);
@@ -303,7 +303,7 @@ static struct plan *seat_ranks(const struct machine *machine, const struct polic
     if (!plan || seat_all(plan, count, policy->overload))
         return g_steal_pointer(&plan);
     explain_shortage(plan, count, err);
-    return NULL;
+    return nullptr;
 }
 
 /* Order and binding */
@@ -403,10 +403,10 @@ GArray *bind_ranks(const struct machine *machine, const struct policy *policy, u
 
     g_array_set_clear_func(bindings, clear_binding);
     if (policy->ppr && check_ppr(machine, policy, count, err) < 0)
-        return policy->if_supported ? g_steal_pointer(&bindings) : NULL;
+        return policy->if_supported ? g_steal_pointer(&bindings) : nullptr;
     if (policy->bind_to != POLICY_NONE && add_bindings(bindings, machine, policy, count, err) < 0 &&
         !may_stay_unbound(policy))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&bindings);
 }
 
@@ -421,7 +421,7 @@ int bind_measure(const struct machine *machine, const struct policy *policy, str
 {
     g_autoptr(Plan) plan = plan_create(machine, policy, starts_with_threads(policy), err);
 
-    *room = (struct bind_room){0};
+    *room = (struct bind_room){};
     if (!plan)
         return policy->if_supported && !policy->ppr ? 0 : -1;
     room->objects = plan->pools->len;
@@ -433,7 +433,7 @@ int bind_measure(const struct machine *machine, const struct policy *policy, str
     if (policy->overload || may_stay_unbound(policy))
         return 0;
     g_autoptr(Plan) finer =
-        may_use_threads(policy) ? plan_create(machine, policy, true, NULL) : NULL;
+        may_use_threads(policy) ? plan_create(machine, policy, true, nullptr) : nullptr;
 
     room->most = finer ? count_seats(finer) : room->ranks;
     if (room->most)

@@ -10,15 +10,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int write_json(GString *out, const struct map *map,
-                      const struct machine *machine G_GNUC_UNUSED, struct error *err)
+static int write_json(GString *out, const struct map *map, const struct machine *,
+                      struct error *err)
 {
     return map_write_json(out, map, err);
 }
 
-static int write_vector(GString *out, const struct map *map,
-                        const struct machine *machine G_GNUC_UNUSED,
-                        struct error *err G_GNUC_UNUSED)
+static int write_vector(GString *out, const struct map *map, const struct machine *, struct error *)
 {
     g_autofree char *vector = map_to_vector(map, SIZE_MAX);
 
@@ -26,9 +24,8 @@ static int write_vector(GString *out, const struct map *map,
     return 0;
 }
 
-static int write_explicit(GString *out, const struct map *map,
-                          const struct machine *machine G_GNUC_UNUSED,
-                          struct error *err G_GNUC_UNUSED)
+static int write_explicit(GString *out, const struct map *map, const struct machine *,
+                          struct error *)
 {
     for (uint32_t rank = 0; rank < map_size(map); rank++)
         g_string_append_printf(out, "%s%u", rank ? "," : "", map_node_of(map, rank));
@@ -36,9 +33,8 @@ static int write_explicit(GString *out, const struct map *map,
     return 0;
 }
 
-static int write_hostfile(GString *out, const struct map *map,
-                          const struct machine *machine G_GNUC_UNUSED,
-                          struct error *err G_GNUC_UNUSED)
+static int write_hostfile(GString *out, const struct map *map, const struct machine *,
+                          struct error *)
 {
     for (uint32_t rank = 0; rank < map_size(map); rank++)
         g_string_append_c(g_string_append(out, map_node_name(map, map_node_of(map, rank))), '\n');
@@ -47,7 +43,7 @@ static int write_hostfile(GString *out, const struct map *map,
 
 const struct form forms[] = {
     {"json", write_json},         {"vector", write_vector},           {"explicit", write_explicit},
-    {"rankfile", rankfile_write}, {"slurm-hostfile", write_hostfile}, {NULL, NULL},
+    {"rankfile", rankfile_write}, {"slurm-hostfile", write_hostfile}, {nullptr, nullptr},
 };
 
 struct reading {
@@ -70,7 +66,7 @@ static int assign_numbered(struct reading *reading, uint64_t node, struct error 
                              0, 1, err);
 }
 
-static int read_vector(void *arg, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int read_vector(void *arg, char **words, unsigned, struct error *err)
 {
     struct reading *reading = arg;
 
@@ -85,8 +81,7 @@ static int read_vector(void *arg, char **words, unsigned line G_GNUC_UNUSED, str
     return numbered ? 0 : -1;
 }
 
-static int read_explicit(void *reading, char **words, unsigned line G_GNUC_UNUSED,
-                         struct error *err)
+static int read_explicit(void *reading, char **words, unsigned, struct error *err)
 {
     for (; *words; words++) {
         for (const char *at = *words; *at; at += *at == ',') {
@@ -103,7 +98,7 @@ static int read_explicit(void *reading, char **words, unsigned line G_GNUC_UNUSE
 }
 
 /* Slurm also takes lists, and "HOST*N" for N ranks. */
-static int read_hostfile(void *arg, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int read_hostfile(void *arg, char **words, unsigned, struct error *err)
 {
     struct reading *reading = arg;
     g_autoptr(GPtrArray) names = hostlist_expand(words[0], err);
@@ -115,7 +110,7 @@ static int read_hostfile(void *arg, char **words, unsigned line G_GNUC_UNUSED, s
         char *star = strchr(names->pdata[i], '*');
         uint64_t count = 1;
 
-        if (star && g_ascii_string_to_unsigned(star + 1, 10, 1, MAP_MAX_RANKS, &count, NULL))
+        if (star && g_ascii_string_to_unsigned(star + 1, 10, 1, MAP_MAX_RANKS, &count, nullptr))
             *star = '\0';
         if (allocation_assign(reading->nodes, reading->map, names->pdata[i], 0, count, err) < 0)
             return -1;
@@ -129,13 +124,13 @@ static struct map *parse_lines(const char *name, const char *text, lines_fn *rea
     g_autoptr(Map) map = map_create();
     g_autoptr(Allocation) nodes = allocation_create();
 
-    map_add_app(map, NULL);
+    map_add_app(map, nullptr);
     if (lines_parse(name, text, read, &(struct reading){map, nodes, hosts}, err) < 0)
-        return NULL;
+        return nullptr;
     if (map_size(map))
         return g_steal_pointer(&map);
     errorf(err, "%s has no ranks", name);
-    return NULL;
+    return nullptr;
 }
 
 /* A saved map is taken as it is, whatever it overloads. */
@@ -146,11 +141,11 @@ static struct map *parse_rankfile(const char *name, const char *text,
     const struct policy policy = {.overload = true};
     g_autoptr(Rankfile) rankfile = rankfile_parse(name, text, machine, &policy, err);
 
-    return rankfile ? place_rankfile(rankfile, hosts, true, &(struct program){0}, 1, err) : NULL;
+    return rankfile ? place_rankfile(rankfile, hosts, true, &(struct program){}, 1, err) : nullptr;
 }
 
 /* Keeps the first line, and stops. */
-static int keep_line(void *first, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int keep_line(void *first, char **words, unsigned, struct error *err)
 {
     *(char **)first = g_strjoinv(" ", words);
     return errorf(err, "stop");
@@ -159,9 +154,9 @@ static int keep_line(void *first, char **words, unsigned line G_GNUC_UNUSED, str
 struct map *forms_parse(const char *name, const char *text, const struct allocation *hosts,
                         const struct machine *machine, struct error *err)
 {
-    g_autofree char *first = NULL;
+    g_autofree char *first = nullptr;
 
-    lines_parse(name, text, keep_line, &first, NULL);
+    lines_parse(name, text, keep_line, &first, nullptr);
     if (first && *first == '{')
         return map_parse_json(name, text, err);
     if (first && *first == '(')
@@ -178,5 +173,5 @@ struct map *forms_load(const char *path, const struct allocation *hosts,
 {
     g_autofree char *text = lines_load(path, err);
 
-    return text ? forms_parse(path, text, hosts, machine, err) : NULL;
+    return text ? forms_parse(path, text, hosts, machine, err) : nullptr;
 }

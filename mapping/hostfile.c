@@ -22,7 +22,7 @@ static int parse_count(const char *text, uint32_t lowest, uint32_t *count, struc
 {
     uint64_t value = 0;
 
-    if (!g_ascii_string_to_unsigned(text, 10, lowest, MAP_MAX_RANKS, &value, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, lowest, MAP_MAX_RANKS, &value, nullptr))
         return errorf(err, "'%.80s' is not a number of slots from %u to %u", text, lowest,
                       MAP_MAX_RANKS);
     *count = value;
@@ -46,11 +46,11 @@ static int parse_setting(struct entry *entry, const char *word, struct error *er
             err, "unexpected '%.80s'; write one host on a line, as HOST slots=N or HOST:N", word);
     g_autofree char *key = g_strdelimit(g_ascii_strdown(word, equals - word), "-", '_');
 
-    if (g_strv_contains((const char *[]){"slots", "cpu", "count", NULL}, key))
+    if (g_strv_contains((const char *[]){"slots", "cpu", "count", nullptr}, key))
         return set_slots(entry, equals + 1, err);
-    if (g_strv_contains((const char *[]){"max_slots", "slots_max", NULL}, key))
+    if (g_strv_contains((const char *[]){"max_slots", "slots_max", nullptr}, key))
         return parse_count(equals + 1, 1, &entry->max_slots, err);
-    if (g_strv_contains((const char *[]){"user", "username", NULL}, key)) {
+    if (g_strv_contains((const char *[]){"user", "username", nullptr}, key)) {
         entry->user = equals + 1;
         return 0;
     }
@@ -143,9 +143,9 @@ static int add_items(struct reading *reading, char *list, struct entry entry, st
     }
 }
 
-static int add_line(void *reading, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int add_line(void *reading, char **words, unsigned, struct error *err)
 {
-    struct entry entry = {0};
+    struct entry entry = {};
 
     for (char **word = words + 1; *word; word++)
         if (parse_setting(&entry, *word, err) < 0)
@@ -161,7 +161,7 @@ static struct allocation *finish(struct reading *reading, int status, const char
     if (status == 0)
         errorf(err, "%s names no hosts", name);
     allocation_destroy(reading->hosts);
-    return NULL;
+    return nullptr;
 }
 
 struct allocation *hostfile_parse_list(const char *list, struct error *err)
@@ -169,8 +169,7 @@ struct allocation *hostfile_parse_list(const char *list, struct error *err)
     struct reading reading = {allocation_create(), 0};
     g_autofree char *copy = g_strdup(list);
 
-    return finish(&reading, add_items(&reading, copy, (struct entry){0}, err), "the host list",
-                  err);
+    return finish(&reading, add_items(&reading, copy, (struct entry){}, err), "the host list", err);
 }
 
 struct allocation *hostfile_parse(const char *name, const char *text, struct error *err)
@@ -184,12 +183,12 @@ struct allocation *hostfile_read(const char *path, struct error *err)
 {
     g_autofree char *text = lines_load(path, err);
 
-    return text ? hostfile_parse(path, text, err) : NULL;
+    return text ? hostfile_parse(path, text, err) : nullptr;
 }
 
 char *hostfile_write(const struct allocation *hosts)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (uint32_t index = 0; index < allocation_size(hosts);) {
         const struct allocation_host *host = allocation_host(hosts, index);

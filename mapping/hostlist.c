@@ -7,8 +7,8 @@
 #include <string.h>
 
 #define SEPARATORS ", \t\r\n"
-#define MAX_DIGITS 18
-#define MAX_NUMBER UINT64_C(999999999999999999)
+constexpr int MAX_DIGITS = 18;
+constexpr uint64_t MAX_NUMBER = 999999999999999999;
 
 /* Checks the pattern at *cursor and moves past it, so that a list that is too long is refused
  * before any of it is built. Returns what is wrong, or NULL. */
@@ -49,7 +49,7 @@ static const char *measure(const char **cursor, uint64_t *total)
     *total += count;
     return length > HOSTLIST_MAX_NAME
                ? "has a name of more than " G_STRINGIFY(HOSTLIST_MAX_NAME) " characters"
-               : NULL;
+               : nullptr;
 }
 
 /* Takes a measured pattern, and adds its names in Slurm's order: the last bracket varies fastest,
@@ -87,11 +87,11 @@ GPtrArray *hostlist_expand(const char *text, struct error *err)
 
         if (fault) {
             errorf(err, "the host list '%.80s' %s", text, fault);
-            return NULL;
+            return nullptr;
         }
         if (total > HOSTLIST_MAX_HOSTS) {
             errorf(err, "the host list '%.80s' has more than %u names", text, HOSTLIST_MAX_HOSTS);
-            return NULL;
+            return nullptr;
         }
     }
 
@@ -126,7 +126,7 @@ static void fold_numbers(GString *text, const char *const *names, size_t count, 
 {
     for (size_t first = 0, last = 0; first < count; first = ++last) {
         const char *low = names[first] + stem;
-        uint64_t number = g_ascii_strtoull(low, NULL, 10);
+        uint64_t number = g_ascii_strtoull(low, nullptr, 10);
 
         for (; last + 1 < count; last++) {
             char next[MAX_DIGITS + 2];
@@ -143,7 +143,7 @@ static void fold_numbers(GString *text, const char *const *names, size_t count, 
 
 char *hostlist_fold(const char *const *names, size_t count)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (size_t first = 0, end = 1; first < count; first = end++) {
         const char *name = names[first];
@@ -185,11 +185,11 @@ GArray *hostlist_expand_counts(const char *text, struct error *err)
 
         if ((at != text && *at++ != ',') || !scan_count(&at, &value, &times)) {
             errorf(err, "'%.80s' is not a list of counts such as 2(x3),1", text);
-            return NULL;
+            return nullptr;
         }
         if (counts->len + times > HOSTLIST_MAX_HOSTS) {
             errorf(err, "'%.80s' has more than %u counts", text, HOSTLIST_MAX_HOSTS);
-            return NULL;
+            return nullptr;
         }
         while (times--)
             g_array_append_vals(counts, &(uint32_t){value}, 1);

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#define HOSTLIST_MAX_HOSTS (1U << 20)
+constexpr unsigned HOSTLIST_MAX_HOSTS = 1U << 20;
 #define HOSTLIST_MAX_NAME 255
 
 /* Returns the names in the order written, repeats included, in a new array that owns them; or NULL

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define FORMAT "wireup-map"
-#define FORMAT_VERSION 1
+constexpr int FORMAT_VERSION = 1;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -30,7 +30,7 @@ static json_t *describe_program(const struct map *map, uint32_t app)
 
     for (char *const *arg = map_app_argv(map, app); *arg; arg++)
         if (json_array_append_new(argv, json_string(*arg)) < 0)
-            return NULL;
+            return nullptr;
     return json_pack("{sO so}", "argv", argv, "ranks",
                      list_ranks(map, app, map_app_size(map, app), map_app_member));
 }
@@ -49,12 +49,12 @@ static json_t *describe_node(const struct map *map, uint32_t node)
 
         json_array_append_new(cpus, list ? json_string(list) : json_null());
         json_array_append_new(pids, pid ? json_integer(pid) : json_null());
-        bound |= list != NULL;
+        bound |= list != nullptr;
         running |= pid != 0;
     }
     return json_pack("{ss so sO* sO*}", "name", map_node_name(map, node), "ranks",
                      list_ranks(map, node, map_node_size(map, node), map_node_rank), "cpus",
-                     bound ? cpus : NULL, "pids", running ? pids : NULL);
+                     bound ? cpus : nullptr, "pids", running ? pids : nullptr);
 }
 
 static int append(const char *bytes, size_t length, void *out)
@@ -163,7 +163,7 @@ static int read_array(struct map *map, json_t *root, const char *key, uint32_t *
 static int set_cpus(struct map *map, uint32_t rank, json_t *value)
 {
     const char *list = json_string_value(value);
-    g_auto(hwloc_bitmap_t) cpus = list && *list ? machine_parse_cpus(list, NULL) : NULL;
+    g_auto(hwloc_bitmap_t) cpus = list && *list ? machine_parse_cpus(list, nullptr) : nullptr;
 
     if (cpus)
         map_set_cpus(map, rank, list);
@@ -237,5 +237,5 @@ struct map *map_parse_json(const char *name, const char *text, struct error *err
         errorf(err, "%s: %s", name, why.text);
     else
         return g_steal_pointer(&map);
-    return NULL;
+    return nullptr;
 }

@@ -82,7 +82,7 @@ void layout_add_group(struct layout *layout)
 /* Takes a run into the last block, if it is the next of that block's only round. */
 static bool widen_last(GArray *blocks, const struct layout_block *run)
 {
-    struct layout_block *last = blocks->len ? block_at(blocks, blocks->len - 1) : NULL;
+    struct layout_block *last = blocks->len ? block_at(blocks, blocks->len - 1) : nullptr;
 
     if (!last || last->rounds != 1 || last->each != run->each ||
         last->group + last->width != run->group)

@@ -6,7 +6,6 @@
 #define WIREUP_LAYOUT_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* From rank `first` on: `each` ranks to each of `width` adjacent groups, `rounds` times over. */

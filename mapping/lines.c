@@ -1,7 +1,6 @@
 #include "mapping/lines.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,7 +27,7 @@ static int read_all(FILE *file, GString *text, struct error *err)
 
 char *lines_load(const char *path, struct error *err)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     FILE *file = fopen(path, "re");
     struct error why;
     int status = file ? read_all(file, text, &why) : errorf(&why, "%s", strerror(errno));
@@ -67,7 +66,7 @@ static void split(char *line, GPtrArray *words)
         gap = false;
     }
     *out = '\0';
-    g_ptr_array_add(words, NULL);
+    g_ptr_array_add(words, nullptr);
 }
 
 /* Text pasted from a web page or a word processor has no-break spaces and the like. */

@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#define LINES_MAX_MIB 128
+constexpr int LINES_MAX_MIB = 128;
 
 /* Returns the text of a file or pipe without its byte-order mark, or NULL. Free it with g_free().
  */

@@ -29,7 +29,7 @@ static bool is_too_large(const char *description)
     for (const char *at = description; *at; at++) {
         nesting += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
         if (!nesting && g_ascii_isdigit(*at) && (at == description || !g_ascii_isalnum(at[-1]))) {
-            uint64_t count = g_ascii_strtoull(at, NULL, 0);
+            uint64_t count = g_ascii_strtoull(at, nullptr, 0);
 
             cpus *= MIN(count, MACHINE_MAX_CPUS + 1);
         }
@@ -61,20 +61,20 @@ static int describe(hwloc_topology_t topology, const char *description, struct e
 
 hwloc_topology_t machine_load_topology(const char *description, bool devices, struct error *err)
 {
-    g_auto(hwloc_topology_t) topology = NULL;
+    g_auto(hwloc_topology_t) topology = nullptr;
 
     if (hwloc_topology_init(&topology) < 0) {
         errorf(err, "cannot start hwloc: %s", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     if (description && describe(topology, description, err) < 0)
-        return NULL;
+        return nullptr;
     if (devices)
         hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if (hwloc_topology_load(topology) < 0) {
         errorf(err, "hwloc cannot load the topology of %s: %s",
                description ? description : "this machine", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&topology);
 }
@@ -85,13 +85,13 @@ hwloc_bitmap_t machine_parse_cpus(const char *list, struct error *err)
     g_auto(hwloc_bitmap_t) cpus = hwloc_bitmap_alloc();
 
     if (!numbers)
-        return NULL;
+        return nullptr;
     for (guint i = 0; i < numbers->len; i++) {
         uint32_t cpu = g_array_index(numbers, uint32_t, i);
 
         if (cpu >= MACHINE_MAX_CPUS) {
             errorf(err, "CPU %u is past the limit of %d CPUs", cpu, MACHINE_MAX_CPUS);
-            return NULL;
+            return nullptr;
         }
         hwloc_bitmap_set(cpus, cpu);
     }
@@ -100,7 +100,7 @@ hwloc_bitmap_t machine_parse_cpus(const char *list, struct error *err)
 
 char *machine_format_cpus(hwloc_const_bitmap_t cpus)
 {
-    size_t size = hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
+    size_t size = hwloc_bitmap_list_snprintf(nullptr, 0, cpus) + 1;
     char *list = g_malloc0(size);
 
     hwloc_bitmap_list_snprintf(list, size, cpus);
@@ -113,7 +113,7 @@ struct machine *machine_create(hwloc_topology_t topology, const char *cpus, stru
     g_auto(hwloc_bitmap_t) usable = cpus ? machine_parse_cpus(cpus, err) : hwloc_bitmap_dup(all);
 
     if (!usable)
-        return NULL;
+        return nullptr;
     if (!cpus && hwloc_topology_is_thissystem(topology) &&
         hwloc_get_cpubind(topology, usable, HWLOC_CPUBIND_THREAD) < 0)
         hwloc_bitmap_copy(usable, all);
@@ -123,11 +123,11 @@ struct machine *machine_create(hwloc_topology_t topology, const char *cpus, stru
 
         errorf(err, "none of the CPUs '%.80s' is on the node, which has %s", cpus ? cpus : "",
                list);
-        return NULL;
+        return nullptr;
     }
     struct machine *machine = g_new(struct machine, 1);
 
-    *machine = (struct machine){topology, g_steal_pointer(&usable), NULL};
+    *machine = (struct machine){topology, g_steal_pointer(&usable), nullptr};
     return machine;
 }
 
@@ -151,7 +151,7 @@ static hwloc_obj_t part_of(hwloc_obj_t cpu, enum policy_word kind)
     for (hwloc_obj_t at = cpu; at; at = at->parent)
         if (kind == POLICY_NUMA ? at->memory_arity > 0 : at->type == types[kind])
             return at;
-    return kind == POLICY_CORE ? cpu : NULL;
+    return kind == POLICY_CORE ? cpu : nullptr;
 }
 
 static hwloc_obj_t next_cpu(const struct machine *machine, hwloc_obj_t cpu)
@@ -163,10 +163,10 @@ GPtrArray *machine_parts(const struct machine *machine, enum policy_word kind,
                          hwloc_const_bitmap_t within)
 {
     GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)hwloc_bitmap_free);
-    g_autoptr(GHashTable) sets = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) sets = g_hash_table_new(nullptr, nullptr);
 
-    for (hwloc_obj_t cpu = NULL; (cpu = next_cpu(machine, cpu));) {
-        hwloc_obj_t part = hwloc_bitmap_isset(within, cpu->os_index) ? part_of(cpu, kind) : NULL;
+    for (hwloc_obj_t cpu = nullptr; (cpu = next_cpu(machine, cpu));) {
+        hwloc_obj_t part = hwloc_bitmap_isset(within, cpu->os_index) ? part_of(cpu, kind) : nullptr;
         hwloc_bitmap_t set = g_hash_table_lookup(sets, part);
 
         if (!part)
@@ -224,7 +224,7 @@ static GPtrArray *find_devices(const struct machine *machine, enum policy_word k
     GPtrArray *found = g_ptr_array_new();
     int best = 1;
 
-    for (hwloc_obj_t pci = NULL; (pci = hwloc_get_next_pcidev(machine->topology, pci));) {
+    for (hwloc_obj_t pci = nullptr; (pci = hwloc_get_next_pcidev(machine->topology, pci));) {
         int fit = fitness(pci, kind);
 
         if (fit > best)
@@ -242,16 +242,16 @@ GArray *machine_devices(const struct machine *machine, enum policy_word kind, st
     g_autoptr(GPtrArray) found = find_devices(machine, kind);
     g_autoptr(GArray) devices = g_array_new(FALSE, FALSE, sizeof(struct device));
     bool some = kind == POLICY_GPU && machine->gpus;
-    g_autoptr(GArray) chosen = some ? ranges_parse(machine->gpus, MACHINE_MAX_CPUS, err) : NULL;
+    g_autoptr(GArray) chosen = some ? ranges_parse(machine->gpus, MACHINE_MAX_CPUS, err) : nullptr;
 
     if (some && !chosen)
-        return NULL;
+        return nullptr;
     for (guint i = 0; i < (some ? chosen->len : found->len); i++) {
         uint32_t number = some ? g_array_index(chosen, uint32_t, i) : i;
 
         if (number >= found->len) {
             errorf(err, "there is no gpu %u: hwloc finds %u", number, found->len);
-            return NULL;
+            return nullptr;
         }
         hwloc_obj_t pci = found->pdata[number];
         const struct hwloc_pcidev_attr_s *at = &pci->attr->pcidev;
@@ -274,7 +274,7 @@ char *machine_picture(const struct machine *machine, hwloc_const_bitmap_t cpus)
 {
     GString *picture = g_string_new("[");
 
-    for (hwloc_obj_t cpu = NULL, last = NULL; (cpu = next_cpu(machine, cpu)); last = cpu) {
+    for (hwloc_obj_t cpu = nullptr, last = nullptr; (cpu = next_cpu(machine, cpu)); last = cpu) {
         hwloc_const_bitmap_t core = part_of(cpu, POLICY_CORE)->cpuset;
 
         if (last && !parted(last, cpu, POLICY_CORE))

@@ -7,10 +7,10 @@
 #include <glib.h>
 #include <hwloc.h>
 
-#define MACHINE_MAX_CPUS 8192
+constexpr int MACHINE_MAX_CPUS = 8192;
 
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hwloc_bitmap_t, hwloc_bitmap_free, NULL)
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hwloc_topology_t, hwloc_topology_destroy, NULL)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hwloc_bitmap_t, hwloc_bitmap_free, nullptr)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hwloc_topology_t, hwloc_topology_destroy, nullptr)
 
 struct machine {
     hwloc_topology_t topology; /* borrowed */

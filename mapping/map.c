@@ -169,7 +169,7 @@ const char *map_cpus(const struct map *map, uint32_t rank)
 {
     uint32_t number = column_get(map->cpus, rank);
 
-    return number ? map->cpu_lists->pdata[number - 1] : NULL;
+    return number ? map->cpu_lists->pdata[number - 1] : nullptr;
 }
 
 void map_set_pid(struct map *map, uint32_t rank, pid_t pid)
@@ -270,18 +270,18 @@ static bool unpack_column(const struct map *map, GArray *column, GVariant *packe
 static const char *unpack_into(struct map *map, GVariant *packed)
 {
     const char *hosts;
-    g_autofree const char **cpu_lists = NULL;
-    g_autoptr(GVariant) argvs = NULL;
-    g_autoptr(GVariant) nodes = NULL;
-    g_autoptr(GVariant) apps = NULL;
-    g_autoptr(GVariant) cpus = NULL;
-    g_autoptr(GVariant) pids = NULL;
+    g_autofree const char **cpu_lists = nullptr;
+    g_autoptr(GVariant) argvs = nullptr;
+    g_autoptr(GVariant) nodes = nullptr;
+    g_autoptr(GVariant) apps = nullptr;
+    g_autoptr(GVariant) cpus = nullptr;
+    g_autoptr(GVariant) pids = nullptr;
 
     if (!g_variant_is_of_type(packed, G_VARIANT_TYPE(MAP_PACKED)))
         return "it has the wrong type";
     g_variant_get(packed, "(^&ay@aaay@" LAYOUT_PACKED "@" LAYOUT_PACKED "^a&ay@au@au)", &hosts,
                   &argvs, &nodes, &apps, &cpu_lists, &cpus, &pids);
-    g_autoptr(GPtrArray) names = hostlist_expand(hosts, NULL);
+    g_autoptr(GPtrArray) names = hostlist_expand(hosts, nullptr);
     if (!names)
         return "its host list is malformed";
     for (guint i = 0; i < names->len; i++)
@@ -289,7 +289,7 @@ static const char *unpack_into(struct map *map, GVariant *packed)
     for (const char **list = cpu_lists; *list; list++)
         add_cpu_list(map, *list);
     for (size_t app = 0; app < g_variant_n_children(argvs); app++) {
-        g_autofree char **argv = NULL;
+        g_autofree char **argv = nullptr;
 
         g_variant_get_child(argvs, app, "^a&ay", &argv);
         map_add_app(map, argv);
@@ -301,7 +301,7 @@ static const char *unpack_into(struct map *map, GVariant *packed)
     if (!unpack_column(map, map->cpus, cpus, map->cpu_lists->len) ||
         !unpack_column(map, map->pids, pids, INT32_MAX))
         return "its CPU sets or pids do not fit its ranks";
-    return NULL;
+    return nullptr;
 }
 
 struct map *map_unpack(GVariant *packed, struct error *err)
@@ -313,5 +313,5 @@ struct map *map_unpack(GVariant *packed, struct error *err)
         return map;
     errorf(err, "cannot unpack the map: %s", fault);
     map_destroy(map);
-    return NULL;
+    return nullptr;
 }

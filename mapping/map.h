@@ -13,7 +13,7 @@
 #include <sys/types.h>
 
 /* The most ranks that a map may hold. Whoever reads a count from outside checks it. */
-#define MAP_MAX_RANKS (1U << 24)
+constexpr uint32_t MAP_MAX_RANKS = 1U << 24;
 
 struct map;
 

@@ -9,7 +9,7 @@ static int bind_nodes(struct map *map, const struct machine *machine, const stru
                       struct error *err)
 {
     g_autoptr(GHashTable) known =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
 
     for (uint32_t node = 0; node < map_node_count(map); node++) {
         uint32_t count = map_node_size(map, node);
@@ -56,7 +56,7 @@ static struct map *place_by_policy(struct allocation *allocation, const struct m
     bool open_ended = false;
 
     if (bind_measure(machine, policy, &room, err) < 0)
-        return NULL;
+        return nullptr;
     struct dealing dealing = dealing_for(policy, &room);
     uint32_t cpus = hwloc_bitmap_weight(machine->usable);
 
@@ -72,7 +72,7 @@ static struct map *place_by_policy(struct allocation *allocation, const struct m
         dealing.spread = true;
         map = slots_place(allocation, programs, count, dealing, err);
     }
-    return map && bind_nodes(map, machine, policy, err) == 0 ? g_steal_pointer(&map) : NULL;
+    return map && bind_nodes(map, machine, policy, err) == 0 ? g_steal_pointer(&map) : nullptr;
 }
 
 struct map *place_respell(const struct allocation *allocation, const struct map *spelt,
@@ -84,7 +84,7 @@ struct map *place_respell(const struct allocation *allocation, const struct map 
 
     for (uint32_t node = 0; node < map_node_count(spelt); node++) {
         const char *name = map_node_name(spelt, node);
-        const struct allocation_host *host = allocation_find(allocation, name, NULL);
+        const struct allocation_host *host = allocation_find(allocation, name, nullptr);
 
         names[node] = host ? host->name : name;
     }
@@ -93,7 +93,7 @@ struct map *place_respell(const struct allocation *allocation, const struct map 
     for (uint32_t rank = 0; rank < map_size(spelt); rank++)
         if (allocation_assign(nodes, map, names[map_node_of(spelt, rank)], map_app_of(spelt, rank),
                               1, err) < 0)
-            return NULL;
+            return nullptr;
     for (uint32_t rank = 0; rank < map_size(spelt); rank++) {
         map_set_cpus(map, rank, map_cpus(spelt, rank));
         map_set_pid(map, rank, map_pid(spelt, rank));
@@ -136,7 +136,7 @@ static int assign_listed(struct map *map, struct allocation *nodes, const struct
     if (allocation) {
         const struct allocation_host *host = allocation_find(allocation, name, &why);
 
-        name = host ? host->name : NULL;
+        name = host ? host->name : nullptr;
     }
     if (!name || allocation_assign(nodes, map, name, app, 1, &why) < 0)
         return rankfile_blame(rankfile, rank, why.text, err);
@@ -171,22 +171,22 @@ struct map *place_rankfile(struct rankfile *rankfile, const struct allocation *a
 
         if (programs[i].hosts) {
             errorf(err, "a rankfile gives each rank its node; leave out the program's own hosts");
-            return NULL;
+            return nullptr;
         }
         if (ranks > left) {
             errorf(err, "the job has at least %" PRIu64 " ranks, but the rankfile has %u",
                    (uint64_t)map_size(map) + ranks, rankfile_size(rankfile));
-            return NULL;
+            return nullptr;
         }
         while (ranks--)
             if (assign_listed(map, nodes, rankfile, allocation, app, err) < 0)
-                return NULL;
+                return nullptr;
     }
     if (allocation && place_check(allocation, map, oversubscribe, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t node = 0; node < map_node_count(map); node++)
         if (bind_listed(map, node, rankfile, err) < 0)
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&map);
 }
 
@@ -200,5 +200,5 @@ struct map *place_job(struct allocation *allocation, const struct machine *machi
 
     return rankfile
                ? place_rankfile(rankfile, allocation, policy->oversubscribe, programs, count, err)
-               : NULL;
+               : nullptr;
 }

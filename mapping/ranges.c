@@ -2,7 +2,7 @@
 
 char *ranges_fold(const uint32_t *values, size_t count)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (size_t first = 0, last = 0; first < count; first = ++last) {
         while (last + 1 < count && values[last + 1] == (uint64_t)values[last] + 1)
@@ -16,7 +16,7 @@ char *ranges_fold(const uint32_t *values, size_t count)
 
 bool ranges_scan_number(const char **cursor, uint64_t highest, uint64_t *value)
 {
-    char *end = NULL;
+    char *end = nullptr;
 
     if (!g_ascii_isdigit(**cursor))
         return false;
@@ -46,11 +46,11 @@ GArray *ranges_parse(const char *text, size_t limit, struct error *err)
 
         if ((at != text && *at++ != ',') || !ranges_scan(&at, UINT32_MAX, &low, &high)) {
             errorf(err, "'%.80s' is not a list of numbers such as 0-3,8", text);
-            return NULL;
+            return nullptr;
         }
         if (high - low >= limit - values->len) {
             errorf(err, "'%.80s' lists more than %zu numbers", text, limit);
-            return NULL;
+            return nullptr;
         }
         for (; low <= high; low++)
             g_array_append_vals(values, &(uint32_t){low}, 1);

@@ -5,7 +5,6 @@
 #include "common/base/error.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Joins neighbours that count up by one, keeping the order. Free the result with g_free(). */

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define EVERY UINT64_MAX
+constexpr uint64_t EVERY = UINT64_MAX;
 
 struct entry {
     uint32_t rank;
@@ -46,7 +46,7 @@ static const struct entry *entry_at(const struct rankfile *rankfile, uint32_t in
  * before, which `pick` still holds: "0:1,3" is two cores of package 0. */
 static bool scan_pick(const char **cursor, bool first, struct pick *pick)
 {
-    struct pick read = {0};
+    struct pick read = {};
     bool continues = !first && **cursor == ',';
 
     if (!first && !strchr(",;", *(*cursor)++))
@@ -152,11 +152,11 @@ struct rankfile *rankfile_parse(const char *name, const char *text, const struct
                                   g_string_chunk_new(4096),
                                   machine,
                                   policy,
-                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                                  g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     if (lines_parse(name, text, add_line, rankfile, err) < 0)
-        return NULL;
+        return nullptr;
     g_array_sort(rankfile->entries, by_rank);
-    return check_ranks(rankfile, err) < 0 ? NULL : g_steal_pointer(&rankfile);
+    return check_ranks(rankfile, err) < 0 ? nullptr : g_steal_pointer(&rankfile);
 }
 
 struct rankfile *rankfile_read(const struct machine *machine, const struct policy *policy,
@@ -164,7 +164,7 @@ struct rankfile *rankfile_read(const struct machine *machine, const struct polic
 {
     g_autofree char *text = lines_load(policy->rankfile, err);
 
-    return text ? rankfile_parse(policy->rankfile, text, machine, policy, err) : NULL;
+    return text ? rankfile_parse(policy->rankfile, text, machine, policy, err) : nullptr;
 }
 
 void rankfile_destroy(struct rankfile *rankfile)
@@ -245,11 +245,11 @@ static const struct slot *resolve(struct rankfile *rankfile, const char *text, s
         return slot;
     bool threads = rankfile->policy->cpus == POLICY_HWTCPUS;
     g_auto(hwloc_bitmap_t) cpus = hwloc_bitmap_alloc();
-    struct pick pick = {0};
+    struct pick pick = {};
 
     for (const char *at = text; *at && scan_pick(&at, at == text, &pick);)
         if (add_pick(rankfile->machine, &pick, threads, cpus, err) < 0)
-            return NULL;
+            return nullptr;
     g_autoptr(GPtrArray) units =
         machine_parts(rankfile->machine, threads ? POLICY_HWTHREAD : POLICY_CORE, cpus);
     g_autofree char *list = machine_format_cpus(cpus);
@@ -269,7 +269,7 @@ static char *take_slot(struct rankfile *rankfile, const char *text, GHashTable *
     const struct slot *slot = resolve(rankfile, text, err);
 
     if (!slot)
-        return NULL;
+        return nullptr;
     guint sharing = GPOINTER_TO_UINT(g_hash_table_lookup(users, slot->cpus)) + 1;
 
     if (sharing > slot->room && !rankfile->policy->overload) {
@@ -277,7 +277,7 @@ static char *take_slot(struct rankfile *rankfile, const char *text, GHashTable *
                "%u ranks have slot=%.80s, which has room for %u; bind-to :overload-allowed "
                "permits that",
                sharing, text, slot->room);
-        return NULL;
+        return nullptr;
     }
     g_hash_table_insert(users, slot->cpus, GUINT_TO_POINTER(sharing));
     return slot->cpus;
@@ -287,17 +287,17 @@ GPtrArray *rankfile_bind(struct rankfile *rankfile, const uint32_t *ranks, uint3
                          struct error *err)
 {
     g_autoptr(GPtrArray) lists = g_ptr_array_new();
-    g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) users = g_hash_table_new(nullptr, nullptr);
 
     g_ptr_array_set_size(lists, (gint)count);
     for (uint32_t i = 0; i < count && rankfile->policy->bind_to != POLICY_NONE; i++) {
         const char *text = entry_at(rankfile, ranks[i])->slot;
         struct error why;
 
-        lists->pdata[i] = text ? take_slot(rankfile, text, users, &why) : NULL;
+        lists->pdata[i] = text ? take_slot(rankfile, text, users, &why) : nullptr;
         if (text && !lists->pdata[i]) {
             rankfile_blame(rankfile, ranks[i], why.text, err);
-            return NULL;
+            return nullptr;
         }
     }
     return g_steal_pointer(&lists);
@@ -345,14 +345,14 @@ static char *slot_of(const struct machine *machine, const char *list, struct err
     g_auto(hwloc_bitmap_t) cpus = machine_parse_cpus(list, err);
 
     if (!cpus)
-        return NULL;
+        return nullptr;
     if (!hwloc_bitmap_isincluded(cpus, machine->usable)) {
         errorf(err, "a rankfile counts cores, but the CPUs %.80s are not all in the topology",
                list);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GPtrArray) cores = parts_of(machine, POLICY_CORE, machine->usable);
-    GString *slot = g_string_new(NULL);
+    GString *slot = g_string_new(nullptr);
 
     if (!append_numbers(slot, cores, cpus))
         append_threads(g_string_truncate(slot, 0), machine, cpus);
@@ -362,11 +362,11 @@ static char *slot_of(const struct machine *machine, const char *list, struct err
 int rankfile_write(GString *out, const struct map *map, const struct machine *machine,
                    struct error *err)
 {
-    g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free);
 
     for (uint32_t rank = 0; rank < map_size(map); rank++) {
         const char *cpus = map_cpus(map, rank);
-        char *slot = cpus ? g_hash_table_lookup(slots, cpus) : NULL;
+        char *slot = cpus ? g_hash_table_lookup(slots, cpus) : nullptr;
 
         if (cpus && !slot) {
             slot = slot_of(machine, cpus, err);

@@ -40,7 +40,7 @@ static int list_candidates(const struct allocation *allocation, const struct all
                            GArray *candidates, bool *counted, struct error *err)
 {
     const struct allocation *source = list ? list : allocation;
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
 
     for (uint32_t i = 0; i < allocation_size(source); i++) {
         const struct allocation_host *named = allocation_host(source, i);
@@ -223,7 +223,7 @@ struct map *slots_place(const struct allocation *allocation, const struct progra
         for (size_t i = 0; i < count; i++)
             if (precedence(&programs[i]) == turn &&
                 place_program(&placing, &programs[i], shares->pdata[i], err) < 0)
-                return NULL;
+                return nullptr;
 
     struct map *map = map_create();
 

@@ -30,7 +30,7 @@ static int check_hosts(const struct step_node *node, const struct rankfile *rank
         const char *host = rankfile_host(rankfile, rank);
 
         if (*host == '+' ? g_ascii_strcasecmp(host, relative) == 0
-                         : allocation_find(here, host, NULL) != NULL)
+                         : allocation_find(here, host, nullptr) != nullptr)
             continue;
         errorf(&why,
                "rank %u is to run on %.80s, but Slurm has put it on %s; use srun "
@@ -74,7 +74,7 @@ static char *report(const struct step_node *node, const struct machine *machine,
     g_auto(hwloc_bitmap_t) cpus = machine_parse_cpus(outcome.cpus[task], err);
 
     if (!cpus)
-        return NULL;
+        return nullptr;
     g_autofree char *picture = machine_picture(machine, cpus);
     const char *device = outcome.devices[task];
 
@@ -87,9 +87,10 @@ static int place_tasks(const struct step_node *node, const struct policy *policy
                        struct outcome outcome, char **reports, struct error *err)
 {
     g_auto(hwloc_topology_t) own =
-        node->topology ? NULL : machine_load_topology(NULL, policy_needs_devices(policy), err);
+        node->topology ? nullptr
+                       : machine_load_topology(nullptr, policy_needs_devices(policy), err);
     hwloc_topology_t topology = node->topology ? node->topology : own;
-    g_autoptr(Machine) machine = topology ? machine_create(topology, node->cpus, err) : NULL;
+    g_autoptr(Machine) machine = topology ? machine_create(topology, node->cpus, err) : nullptr;
     bool asked = (node->map_by && *node->map_by) || (node->bind_to && *node->bind_to);
 
     if (!machine)

@@ -62,16 +62,16 @@ struct map *map_from_vector(const char *text, uint32_t size, struct error *err)
 
     if (!read_triples(text, triples)) {
         errorf(err, "'%.60s' is not a map of the form (vector,(NODE,NODES,RANKS),...)", text);
-        return NULL;
+        return nullptr;
     }
     if (!size)
         size = listed_ranks(triples);
     if (size > MAP_MAX_RANKS) {
         errorf(err, "there are more than %u ranks", MAP_MAX_RANKS);
-        return NULL;
+        return nullptr;
     }
     struct map *map = map_create();
-    uint32_t app = map_add_app(map, NULL);
+    uint32_t app = map_add_app(map, nullptr);
 
     for (guint i = 0; map_size(map) < size; i = (i + 1) % triples->len) {
         const struct triple *t = &g_array_index(triples, struct triple, i);

@@ -4,7 +4,7 @@
 
 static const struct choice *const readers[] = {
     &allocation_slurm.choice,      &allocation_pbs.choice,   &allocation_lsf.choice,
-    &allocation_gridengine.choice, &allocation_local.choice, NULL,
+    &allocation_gridengine.choice, &allocation_local.choice, nullptr,
 };
 
 struct allocation *allocation_read(char *const *env, const char *forced,
@@ -16,10 +16,10 @@ struct allocation *allocation_read(char *const *env, const char *forced,
     struct error why = {"it has no hosts"};
 
     if (!chosen)
-        return NULL;
+        return nullptr;
     if (chosen->read(env, allocation, &why) < 0 || !allocation_size(allocation)) {
         errorf(err, "cannot read the %s allocation: %s", chosen->choice.name, why.text);
-        return NULL;
+        return nullptr;
     }
     if (reader)
         *reader = chosen;
@@ -30,7 +30,7 @@ const char *allocation_getenv(char *const *env, const char *name)
 {
     const char *value = g_environ_getenv((char **)env, name);
 
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 int allocation_priority_if(char *const *env, const char *name, int priority, struct error *err)
@@ -46,12 +46,12 @@ int allocation_add_counted(struct allocation *allocation, const char *name, cons
 {
     uint64_t count = 0;
 
-    if (!slots || !g_ascii_string_to_unsigned(slots, 10, 0, UINT32_MAX, &count, NULL))
+    if (!slots || !g_ascii_string_to_unsigned(slots, 10, 0, UINT32_MAX, &count, nullptr))
         return errorf(err, "%.80s is not followed by a number of slots", name);
     return allocation_add(allocation, name, count, err) ? 0 : -1;
 }
 
-static int add_slot(void *allocation, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int add_slot(void *allocation, char **words, unsigned, struct error *err)
 {
     return allocation_add(allocation, words[0], 1, err) ? 0 : -1;
 }

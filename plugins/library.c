@@ -8,13 +8,14 @@ const struct choice *const discovery_plugins[] = {
     &discovery_seed.choice,      &discovery_starter.choice,    &discovery_openmpi.choice,
     &discovery_hydra.choice,     &discovery_flux.choice,       &discovery_slurm.choice,
     &discovery_pmi_env.choice,   &discovery_lsf.choice,        &discovery_pbs.choice,
-    &discovery_singleton.choice, &discovery_gridengine.choice, NULL,
+    &discovery_singleton.choice, &discovery_gridengine.choice, nullptr,
 };
 
-const struct choice *const db_plugins[] = {&db_pmix.choice, &db_pmi.choice, &db_hash.choice, NULL};
+const struct choice *const db_plugins[] = {&db_pmix.choice, &db_pmi.choice, &db_hash.choice,
+                                           nullptr};
 
 const struct choice *const dynamic_plugins[] = {&dynamic_pmix.choice, &dynamic_pmi.choice,
-                                                &dynamic_null.choice, NULL};
+                                                &dynamic_null.choice, nullptr};
 
 void library_locate(const struct map *map, struct identity *me)
 {

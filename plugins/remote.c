@@ -6,7 +6,7 @@ const struct remote *remote_find(char *const *env, struct error *err)
 {
     static const struct choice *const remotes[] = {&remote_slurm.choice, &remote_pbs.choice,
                                                    &remote_lsf.choice,   &remote_gridengine.choice,
-                                                   &remote_ssh.choice,   NULL};
+                                                   &remote_ssh.choice,   nullptr};
 
     return (const void *)select_choice("remote starter", remotes,
                                        allocation_getenv(env, REMOTE_VARIABLE), env, err);

@@ -31,7 +31,8 @@ extern const struct remote remote_slurm, remote_pbs, remote_lsf, remote_gridengi
 const struct remote *remote_find(char *const *env, struct error *err);
 
 /* For the entries: adds copies of words, up to a NULL. */
-void remote_add(GPtrArray *words, ...) G_GNUC_NULL_TERMINATED;
+[[gnu::sentinel]]
+void remote_add(GPtrArray *words, ...);
 
 /* `priority` if the variable has a value and the program is on PATH, else CHOICE_UNUSABLE. */
 int remote_priority_if(char *const *env, const char *variable, const char *program, int priority,

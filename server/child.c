@@ -17,7 +17,7 @@ enum {
 
 static pid_t spawn(char *const *argv, char *const *environment, int output, struct error *err)
 {
-    g_autofree char *beside = g_build_filename(handoff_get(HANDOFF_TOOLS), argv[0], NULL);
+    g_autofree char *beside = g_build_filename(handoff_get(HANDOFF_TOOLS), argv[0], nullptr);
     const char *path = !strchr(argv[0], '/') && access(beside, X_OK) == 0 ? beside : argv[0];
     posix_spawn_file_actions_t actions;
 
@@ -47,9 +47,9 @@ struct run {
 static void on_ended(void *arg, int status)
 {
     struct run *run = arg;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", run->output), *output = NULL;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", run->output), *output = nullptr;
 
-    if (!g_file_get_contents(path, &output, NULL, NULL) || !timer_running(run->deadline))
+    if (!g_file_get_contents(path, &output, nullptr, nullptr) || !timer_running(run->deadline))
         status = -1;
     if (run->done)
         run->done(run->arg, status, output ? output : "");
@@ -74,11 +74,11 @@ void child_run(struct event_base *loop, char *const *argv, unsigned seconds, chi
 {
     struct run *run = g_new(struct run, 1);
     int output = memfd_create("wireup-output", MFD_CLOEXEC);
-    pid_t pid = output < 0 ? -1 : spawn(argv, NULL, output, NULL);
+    pid_t pid = output < 0 ? -1 : spawn(argv, nullptr, output, nullptr);
 
     *run = (struct run){pid,
                         output,
-                        pid > 0 ? watch_create(loop, pid, on_ended, run) : NULL,
+                        pid > 0 ? watch_create(loop, pid, on_ended, run) : nullptr,
                         timer_new(loop, on_deadline, run),
                         done,
                         arg};
@@ -87,11 +87,11 @@ void child_run(struct event_base *loop, char *const *argv, unsigned seconds, chi
 
 bool child_signal_step(struct event_base *loop, int signal)
 {
-    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), NULL);
+    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), nullptr);
 
     if (!launcher || !launcher->signal_command)
         return false;
     g_auto(GStrv) command = launcher->signal_command(handoff_get(HANDOFF_STEP), signal);
-    child_run(loop, command, SIGNAL_SECONDS, NULL, NULL);
+    child_run(loop, command, SIGNAL_SECONDS, nullptr, nullptr);
     return true;
 }

@@ -5,7 +5,6 @@
 #include "common/base/error.h"
 
 #include <event2/event.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Starts a command that shares this process's output and its parent's process group, so that

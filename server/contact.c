@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,10 +23,10 @@ int contact_read(const char *path, struct contact *contact, struct error *err)
     if (status.st_uid != getuid() || status.st_mode & 077)
         return errorf(err, "%s holds a secret, so it must be yours and private (chmod 600)", path);
     if (S_ISREG(status.st_mode) && status.st_size < LARGEST_FILE)
-        g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
-    *contact = (struct contact){g_key_file_get_string_list(file, GROUP, "hosts", NULL, NULL),
-                                g_key_file_get_integer(file, GROUP, "port", NULL),
-                                g_key_file_get_string(file, GROUP, "secret", NULL)};
+        g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, nullptr);
+    *contact = (struct contact){g_key_file_get_string_list(file, GROUP, "hosts", nullptr, nullptr),
+                                g_key_file_get_integer(file, GROUP, "port", nullptr),
+                                g_key_file_get_string(file, GROUP, "secret", nullptr)};
     if (contact->hosts && contact->hosts[0] && contact->port && contact->secret)
         return 0;
     contact_clear(contact);
@@ -37,11 +36,11 @@ int contact_read(const char *path, struct contact *contact, struct error *err)
 int contact_write(const char *path, const struct contact *contact, struct error *err)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    struct contact old = {0};
+    struct contact old = {};
     struct stat status;
 
     if (lstat(path, &status) == 0 && (status.st_size || !S_ISREG(status.st_mode)) &&
-        contact_read(path, &old, NULL) < 0)
+        contact_read(path, &old, nullptr) < 0)
         return errorf(err, "%s exists, and is not a file of yours from 'wireup serve'", path);
     contact_clear(&old);
     g_key_file_set_string_list(file, GROUP, "hosts", (const char *const *)contact->hosts,
@@ -49,8 +48,8 @@ int contact_write(const char *path, const struct contact *contact, struct error 
     g_key_file_set_integer(file, GROUP, "port", (int)contact->port);
     g_key_file_set_string(file, GROUP, "secret", contact->secret);
 
-    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
-    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    g_autofree char *text = g_key_file_to_data(file, nullptr, nullptr);
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", nullptr);
     int fd = g_mkstemp(temporary);
     if (fd < 0)
         return errorf(err, "cannot write %s: %s", path, strerror(errno));

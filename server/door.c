@@ -110,9 +110,8 @@ static size_t on_input(void *arg, char *bytes, size_t length)
     return sizeof proof;
 }
 
-static void on_closed(void *visitor, int error)
+static void on_closed(void *visitor, int)
 {
-    (void)error;
     visitor_destroy(visitor);
 }
 
@@ -146,7 +145,7 @@ struct door *door_create(struct event_base *loop, int fd, const struct door_conf
     door->loop = loop;
     door->config = *config;
     door->key = g_strdup(config->key ? config->key : "");
-    door->links = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)link_destroy, NULL);
+    door->links = g_hash_table_new_full(nullptr, nullptr, (GDestroyNotify)link_destroy, nullptr);
     door->listener = listener_create(loop, fd, on_connection, door);
     return door;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-#define MAGIC 0x0a31707565726977U
+constexpr uint64_t MAGIC = 0x0a31707565726977U;
 
 static void fill_randomly(void *bytes, size_t length)
 {
@@ -14,7 +14,7 @@ static void fill_randomly(void *bytes, size_t length)
 
 void greeting_create(struct greeting *greeting)
 {
-    *greeting = (struct greeting){MAGIC, PACKAGE_VERSION, {0}};
+    *greeting = (struct greeting){MAGIC, PACKAGE_VERSION, {}};
     fill_randomly(greeting->nonce, sizeof greeting->nonce);
 }
 

@@ -52,7 +52,7 @@ static struct link *link_create(const struct link_ops *ops, void *arg)
     *link = (struct link){.references = 1,
                           .ops = ops,
                           .arg = arg,
-                          .calls = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                          .calls = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     return link;
 }
 
@@ -64,7 +64,7 @@ static void unref(struct link *link)
 
 static void fail_call(const struct call *call)
 {
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) nothing = g_bytes_new(nullptr, 0);
     g_autoptr(GVariant) args = message_args(call->type, true, nothing);
 
     call->reply(call->arg,
@@ -97,7 +97,7 @@ static void shut(struct link *link, enum link_end end, const char *reason)
     if (text)
         link->ops->closed(link->arg, link, end, text);
     g_hash_table_iter_init(&open, calls);
-    while (g_hash_table_iter_next(&open, NULL, &call))
+    while (g_hash_table_iter_next(&open, nullptr, &call))
         fail_call(call);
 }
 
@@ -105,7 +105,7 @@ void link_destroy(struct link *link)
 {
     if (!link)
         return;
-    shut(link, LINK_CLOSED, NULL);
+    shut(link, LINK_CLOSED, nullptr);
     unref(link);
 }
 
@@ -148,7 +148,7 @@ static size_t take_greeting(struct link *link, const char *bytes, size_t length)
 static size_t on_input(void *arg, char *bytes, size_t length)
 {
     struct link *link = arg;
-    g_autoptr(GBytes) raw_args = NULL;
+    g_autoptr(GBytes) raw_args = nullptr;
     struct message message;
 
     if (link->dialling)
@@ -305,7 +305,7 @@ char *link_address(const struct link *link)
 
     if (link->stream &&
         getpeername(stream_fd(link->stream), (struct sockaddr *)&address, &length) == 0)
-        getnameinfo((struct sockaddr *)&address, length, host, sizeof host, NULL, 0,
+        getnameinfo((struct sockaddr *)&address, length, host, sizeof host, nullptr, 0,
                     NI_NUMERICHOST);
     /* An IPv4 peer of a socket that takes both families. */
     bool mapped = g_str_has_prefix(host, "::ffff:") && strchr(host, '.');
@@ -315,7 +315,7 @@ char *link_address(const struct link *link)
 static void emit(struct link *link, const struct message *message, GBytes *const *data,
                  size_t count)
 {
-    g_autoptr(GVariant) args = message->args ? g_variant_ref_sink(message->args) : NULL;
+    g_autoptr(GVariant) args = message->args ? g_variant_ref_sink(message->args) : nullptr;
     size_t args_length = args ? g_variant_get_size(args) : 0, data_length = 0;
 
     if (link_is_closed(link))
@@ -338,7 +338,7 @@ static void emit(struct link *link, const struct message *message, GBytes *const
 
 void link_send(struct link *link, enum message_type type, GVariant *args)
 {
-    emit(link, &(struct message){.type = type, .args = args}, NULL, 0);
+    emit(link, &(struct message){.type = type, .args = args}, nullptr, 0);
 }
 
 void link_send_data(struct link *link, enum message_type type, GBytes *data)
@@ -361,7 +361,7 @@ void link_call(struct link *link, enum message_type type, GVariant *args, const 
     link->last_call += link->last_call == G_MAXUINT32 ? 2 : 1;
     g_hash_table_insert(link->calls, GUINT_TO_POINTER(link->last_call), kept);
     emit(link, &(struct message){.type = type, .call = link->last_call, .args = args},
-         data ? (GBytes *const *)data->pdata : NULL, data ? data->len : 0);
+         data ? (GBytes *const *)data->pdata : nullptr, data ? data->len : 0);
 }
 
 struct request *request_create(struct link *link, const struct message *message)
@@ -379,7 +379,7 @@ void request_reply_part(struct request *request, const struct message *part)
 
     reply.type = MESSAGE_REPLY;
     reply.call = request->call;
-    emit(request->link, &reply, &reply.data, reply.data != NULL);
+    emit(request->link, &reply, &reply.data, reply.data != nullptr);
     if (reply.remaining)
         return;
     unref(request->link);
@@ -399,7 +399,7 @@ static void relay(void *request, const struct message *reply)
 
 void request_forward(struct request *request, struct link *to)
 {
-    link_call(to, request->type, request->args, NULL, relay, request);
+    link_call(to, request->type, request->args, nullptr, relay, request);
 }
 
 void link_forward(struct link *from, const struct message *message, struct link *to)
@@ -417,14 +417,12 @@ GVariant *request_args(const struct request *request)
     return request->args;
 }
 
-static void ignore_message(void *arg, struct link *link, const struct message *message)
+static void ignore_message(void *, struct link *, const struct message *)
 {
-    (void)arg, (void)link, (void)message;
 }
 
-static void ignore_closing(void *arg, struct link *link, enum link_end end, const char *reason)
+static void ignore_closing(void *, struct link *, enum link_end, const char *)
 {
-    (void)arg, (void)link, (void)end, (void)reason;
 }
 
 const struct link_ops link_only_calls = {ignore_message, ignore_closing};

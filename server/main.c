@@ -29,7 +29,7 @@ static void close_from(int first)
     if (syscall(SYS_close_range, first, ~0U, 0) == 0)
         return;
 #endif
-    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, nullptr);
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(int));
 
     for (const char *name; listing && (name = g_dir_read_name(listing));)

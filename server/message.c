@@ -27,7 +27,7 @@ static const struct {
     [MESSAGE_LOOKUP] = {"(uaayuu)", NAME_LIST},
     [MESSAGE_UNPUBLISH] = {"(ubaay)"},
     [MESSAGE_DESCRIBE] = {"ay", "(ayv)"},
-    [MESSAGE_STATUS] = {NULL, "(ayva" SURVEY_RANK ")"},
+    [MESSAGE_STATUS] = {nullptr, "(ayva" SURVEY_RANK ")"},
     [MESSAGE_ENROL] = {"(ayayayvt)"},
     [MESSAGE_GONE] = {"au"},
     [MESSAGE_RESERVE] = {SLOTS_REQUEST, "(tvbay)"},
@@ -48,7 +48,7 @@ struct header {
     uint32_t call, args_length, data_length;
     uint64_t remaining;
 };
-G_STATIC_ASSERT(sizeof(struct header) == MESSAGE_HEADER_SIZE);
+static_assert(sizeof(struct header) == MESSAGE_HEADER_SIZE);
 
 void message_header(const struct message *message, size_t args_length, size_t data_length,
                     unsigned char header[MESSAGE_HEADER_SIZE])
@@ -78,7 +78,7 @@ ssize_t message_parse(const char *bytes, size_t length, struct message *message,
     *message =
         (struct message){header.type, header.status,
                          header.call, header.remaining,
-                         NULL,        g_bytes_new(bytes + header.args_length, header.data_length)};
+                         nullptr,     g_bytes_new(bytes + header.args_length, header.data_length)};
     return (ssize_t)total;
 }
 
@@ -126,7 +126,7 @@ GVariant *variant_names(const struct name *names, size_t count)
 void variant_read_names(GVariant *list, struct name *names)
 {
     for (size_t i = 0; i < g_variant_n_children(list); i++) {
-        g_autoptr(GVariant) value = NULL;
+        g_autoptr(GVariant) value = nullptr;
         struct name *name = &names[i];
         gboolean text;
 
@@ -139,8 +139,8 @@ void variant_read_names(GVariant *list, struct name *names)
 
 struct map *variant_map(GVariant *args, size_t index)
 {
-    g_autoptr(GVariant) packed = NULL;
+    g_autoptr(GVariant) packed = nullptr;
 
     g_variant_get_child(args, index, "v", &packed);
-    return map_unpack(packed, NULL);
+    return map_unpack(packed, nullptr);
 }

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define ENDING '~'
+constexpr char ENDING = '~';
 
 static char *full_name(const char *kind, const char *name)
 {
@@ -39,10 +39,10 @@ bool rendezvous_is_ours(int fd)
 /* Returns the set of abstract names that start with `prefix`. */
 static GHashTable *scan(const char *prefix)
 {
-    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char *listed = g_strconcat(" @", prefix, NULL), *table = NULL;
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    g_autofree char *listed = g_strconcat(" @", prefix, nullptr), *table = nullptr;
 
-    g_file_get_contents("/proc/net/unix", &table, NULL, NULL);
+    g_file_get_contents("/proc/net/unix", &table, nullptr, nullptr);
     for (const char *at = table; at && (at = strstr(at, listed));) {
         at += strlen(" @");
         g_hash_table_add(names, g_strndup(at, strcspn(at, "\n")));
@@ -61,7 +61,7 @@ int rendezvous_connect(const char *kind, const char *name)
         return fd;
     g_autoptr(GHashTable) names = scan(prefix);
     g_hash_table_iter_init(&others, names);
-    while (fd < 0 && g_hash_table_iter_next(&others, &other, NULL))
+    while (fd < 0 && g_hash_table_iter_next(&others, &other, nullptr))
         fd = open_socket(other, false);
     return fd;
 }
@@ -92,10 +92,10 @@ char **rendezvous_list(const char *kind, const char *prefix)
     void *name;
 
     g_hash_table_iter_init(&sockets, found);
-    while (g_hash_table_iter_next(&sockets, &name, NULL)) {
+    while (g_hash_table_iter_next(&sockets, &name, nullptr)) {
         *strchrnul(name, ENDING) = '\0';
         g_hash_table_add(names, (char *)name + strlen(start) - strlen(prefix));
     }
-    g_autofree char **borrowed = (char **)g_hash_table_get_keys_as_array(names, NULL);
+    g_autofree char **borrowed = (char **)g_hash_table_get_keys_as_array(names, nullptr);
     return g_strdupv(borrowed);
 }

@@ -6,8 +6,6 @@
 #ifndef WIREUP_RENDEZVOUS_H
 #define WIREUP_RENDEZVOUS_H
 
-#include <stdbool.h>
-
 /* A step's sockets are named by its JOB.STEP, and a broker's by its JOB. */
 #define RENDEZVOUS_COORDINATOR "coordinator"
 #define RENDEZVOUS_NODE "node"

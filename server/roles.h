@@ -34,9 +34,11 @@ enum {
 };
 
 /* Writes one line to standard error, after "wireup: ". */
-void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+[[gnu::format(printf, 1, 2)]]
+void say(const char *format, ...);
 
 /* The same, only with the setting `verbose`. */
-void mention(const char *format, ...) G_GNUC_PRINTF(1, 2);
+[[gnu::format(printf, 1, 2)]]
+void mention(const char *format, ...);
 
 #endif

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void say_list(const char *format, va_list args) G_GNUC_PRINTF(1, 0);
+[[gnu::format(printf, 1, 0)]]
+static void say_list(const char *format, va_list args);
 
 static void say_list(const char *format, va_list args)
 {

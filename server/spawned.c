@@ -21,7 +21,7 @@ bool spawned_decode(char *const *environment, struct spawned *spawned)
     g_autoptr(GVariant) whole = armor_decode(SPAWNED_TYPE, text);
 
     g_variant_get(whole, "(t@a(ayu)(u@a" SPAWN_APP "@aaybb))", &spawned->reservation,
-                  &spawned->slots, NULL, &spawned->apps, &spawned->preput, NULL, &must_init);
+                  &spawned->slots, nullptr, &spawned->apps, &spawned->preput, nullptr, &must_init);
     spawned->must_init = must_init;
     return true;
 }
@@ -61,10 +61,10 @@ struct allocation *spawned_unpack_slots(GVariant *slots, struct error *err)
         g_autoptr(GPtrArray) names = hostlist_expand(list, err);
 
         if (!names)
-            return NULL;
+            return nullptr;
         for (guint i = 0; i < names->len; i++)
             if (!allocation_add(allocation, names->pdata[i], each, err))
-                return NULL;
+                return nullptr;
     }
     return g_steal_pointer(&allocation);
 }

@@ -37,11 +37,11 @@ static void set_variables(const char *const *variables)
 static int run(GVariant *app)
 {
     const char *wdir, *path, *parents;
-    g_autofree char **argv = NULL;
-    g_autofree const char **variables = NULL;
+    g_autofree char **argv = nullptr;
+    g_autofree const char **variables = nullptr;
 
-    g_variant_get(app, "(^a&ay^a&ayu^&ay^&ay^&ay^&ay^&ay)", &argv, &variables, NULL, &wdir, NULL,
-                  NULL, &path, &parents);
+    g_variant_get(app, "(^a&ay^a&ayu^&ay^&ay^&ay^&ay^&ay)", &argv, &variables, nullptr, &wdir,
+                  nullptr, nullptr, &path, &parents);
     if (chdir(wdir) < 0)
         return give_up("cannot change to the directory", wdir);
     setenv("PWD", wdir, 1);

@@ -58,7 +58,7 @@ static int read_card(const char *card, struct connection *c)
     guint64 size;
 
     if (g_strv_length(fields) != 3 ||
-        !g_ascii_string_to_unsigned(fields[1], 10, 1, INT_MAX, &size, NULL) ||
+        !g_ascii_string_to_unsigned(fields[1], 10, 1, INT_MAX, &size, nullptr) ||
         g_strlcpy(c->token, fields[0], sizeof c->token) != TOKEN_SIZE - 1 ||
         g_strlcpy(c->job, fields[2], sizeof c->job) >= sizeof c->job)
         return FAIL(WIREUP_ERR_FAILED, "the other job has sent '%.100s', which makes no sense",
@@ -85,7 +85,7 @@ static int answer(const wireup_t *w, const char *knock, const char *card, struct
     char mine[KEY_SIZE];
     char theirs[KEY_SIZE];
     char offer[KEY_SIZE];
-    g_autofree char *present = NULL;
+    g_autofree char *present = nullptr;
     int status = read_card(card, c);
 
     if (status != WIREUP_OK)
@@ -122,7 +122,7 @@ static int accept_at(wireup_t *w, const char *port, int timeout, struct connecti
     int status;
 
     do {
-        g_autofree char *card = NULL;
+        g_autofree char *card = nullptr;
 
         status = w->dynamic->plugin->lookup(knock, &card);
         if (status == WIREUP_OK)
@@ -137,7 +137,7 @@ static int connect_to(wireup_t *w, const char *port, int timeout, struct connect
 {
     const struct dynamic_plugin *plugin = w->dynamic->plugin;
     g_autofree char *knock = port_key(port, ".knock");
-    g_autofree char *card = NULL;
+    g_autofree char *card = nullptr;
     struct patience patience = patience_start(timeout);
     char offer[KEY_SIZE];
     char mine[KEY_SIZE];
@@ -161,15 +161,16 @@ static int connect_to(wireup_t *w, const char *port, int timeout, struct connect
     if (status == WIREUP_OK)
         status = plugin->publish(presence_key(mine, c, true), "here");
     withdraw(w, knock);
-    if (status == WIREUP_OK && (status = name_await_change(plugin, offer, NULL, ANSWER_TIMEOUT_MS)))
+    if (status == WIREUP_OK &&
+        (status = name_await_change(plugin, offer, nullptr, ANSWER_TIMEOUT_MS)))
         withdraw(w, mine);
     return status;
 }
 
 static int meet(wireup_t *w, const char *port, int timeout, struct connection *c)
 {
-    g_autofree char *owner = NULL;
-    int status = wireup_port_parse(port, &owner, NULL);
+    g_autofree char *owner = nullptr;
+    int status = wireup_port_parse(port, &owner, nullptr);
 
     if (status != WIREUP_OK)
         return status;
@@ -287,7 +288,7 @@ static int part(wireup_t *w, const struct connection *leaving, size_t count)
     }
     if (!plugin->part_waits) {
         for (size_t i = 0; status == WIREUP_OK && i < count; i++)
-            status = name_await_change(plugin, presence_key(key, &leaving[i], false), NULL,
+            status = name_await_change(plugin, presence_key(key, &leaving[i], false), nullptr,
                                        WIREUP_FOREVER);
     }
     return status ? status : plugin->part(leaving, count);

@@ -41,8 +41,8 @@ int db_open(const struct discovery *discovery, struct db **result)
     order_readers(db);
     db->cache = cache_create(self_of(db));
     db->fences = fences_create();
-    db->connected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    pthread_mutex_init(&db->transfer, NULL);
+    db->connected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    pthread_mutex_init(&db->transfer, nullptr);
     /* An earlier process of this rank may have committed. */
     return plugin->get_page ? journal_read(db, self_of(db), &db->pages) : WIREUP_OK;
 }
@@ -67,7 +67,7 @@ void db_set_connected(struct db *db, const char *job, int size)
         g_hash_table_replace(db->connected, g_strdup(job), GINT_TO_POINTER(size));
     else
         g_hash_table_remove(db->connected, job);
-    cache_remove(db->cache, (wireup_proc_t){job, WIREUP_ALL_RANKS}, NULL);
+    cache_remove(db->cache, (wireup_proc_t){job, WIREUP_ALL_RANKS}, nullptr);
     pthread_mutex_unlock(&db->transfer);
 }
 
@@ -155,8 +155,7 @@ struct single {
     wireup_value_t value;
 };
 
-static void take_one(void *arg, G_GNUC_UNUSED const char *key, const wireup_value_t *value,
-                     G_GNUC_UNUSED enum wireup_scope scope)
+static void take_one(void *arg, const char *, const wireup_value_t *value, enum wireup_scope)
 {
     struct single *single = arg;
 
@@ -199,8 +198,7 @@ int wireup_fetch_pointer(wireup_t *w, wireup_proc_t proc, const char *key, enum 
     return fetch(w, proc, key, type, false, value);
 }
 
-static void take_pair(void *pairs, const char *key, const wireup_value_t *value,
-                      G_GNUC_UNUSED enum wireup_scope scope)
+static void take_pair(void *pairs, const char *key, const wireup_value_t *value, enum wireup_scope)
 {
     if (g_str_has_prefix(key, DB_RESERVED))
         return;
@@ -252,5 +250,5 @@ int wireup_remove_all(wireup_t *w)
 {
     if (!w || !w->db)
         return MISSING("the handle");
-    return forget(w->db, (wireup_proc_t){NULL, WIREUP_ALL_RANKS}, NULL);
+    return forget(w->db, (wireup_proc_t){nullptr, WIREUP_ALL_RANKS}, nullptr);
 }

@@ -17,7 +17,7 @@ static int identify(struct discovery *d, const struct choice *const *choices, co
     int status = d->plugin->identify(d);
 
     if (status != WIREUP_OK)
-        d->plugin = NULL;
+        d->plugin = nullptr;
     return status;
 }
 
@@ -28,12 +28,12 @@ static int identify_without_server(struct discovery *d)
 
     d->no_server = *last_error();
     for (const struct choice *const *at = discovery_plugins; *at; at++)
-        if ((*at)->priority(d, NULL) == PRIORITY_STARTER)
+        if ((*at)->priority(d, nullptr) == PRIORITY_STARTER)
             g_ptr_array_add(starters, (void *)*at);
     if (!starters->len)
         return WIREUP_ERR_NO_SERVER;
-    g_ptr_array_add(starters, NULL);
-    return identify(d, (const struct choice *const *)starters->pdata, NULL);
+    g_ptr_array_add(starters, nullptr);
+    return identify(d, (const struct choice *const *)starters->pdata, nullptr);
 }
 
 int discovery_open(struct discovery *d, bool seed, bool repeats)

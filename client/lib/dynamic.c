@@ -24,14 +24,14 @@ int dynamic_open(wireup_t *w)
         return WIREUP_ERR_INVALID;
     w->dynamic = g_new0(struct dynamic, 1);
     w->dynamic->plugin = (const struct dynamic_plugin *)choice;
-    w->dynamic->ports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    w->dynamic->ports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     w->dynamic->connections = g_array_new(FALSE, FALSE, sizeof(struct connection));
-    pthread_mutex_init(&w->dynamic->ports_lock, NULL);
-    pthread_mutex_init(&w->dynamic->collective, NULL);
+    pthread_mutex_init(&w->dynamic->ports_lock, nullptr);
+    pthread_mutex_init(&w->dynamic->collective, nullptr);
     return WIREUP_OK;
 }
 
-static void withdraw_port(void *key, G_GNUC_UNUSED void *value, void *dynamic)
+static void withdraw_port(void *key, void *, void *dynamic)
 {
     ((struct dynamic *)dynamic)->plugin->unpublish(key);
 }
@@ -43,7 +43,7 @@ int dynamic_close(wireup_t *w)
     if (!dynamic)
         return WIREUP_OK;
     g_hash_table_foreach(dynamic->ports, withdraw_port, dynamic);
-    int status = wireup_disconnect(w, NULL);
+    int status = wireup_disconnect(w, nullptr);
 
     g_hash_table_unref(dynamic->ports);
     g_array_unref(dynamic->connections);
@@ -83,7 +83,7 @@ int dynamic_token(char token[TOKEN_SIZE])
 
 int name_claim(const struct dynamic_plugin *plugin, const char *name, const char *value)
 {
-    g_autofree char *holder = NULL;
+    g_autofree char *holder = nullptr;
     int status = WIREUP_ERR_FAILED;
 
     /* Some servers take a name twice, so look first. Others refuse without saying why, so look
@@ -105,7 +105,7 @@ int name_await_change(const struct dynamic_plugin *plugin, const char *name, con
     struct patience patience = patience_start(timeout);
 
     do {
-        g_autofree char *now = NULL;
+        g_autofree char *now = nullptr;
         int status = plugin->lookup(name, &now);
 
         if (status != WIREUP_OK)
@@ -168,7 +168,7 @@ int wireup_lookup(wireup_t *w, const char *name, int timeout, char **value)
 
 int wireup_unpublish(wireup_t *w, const char *name)
 {
-    g_autofree char *value = NULL;
+    g_autofree char *value = nullptr;
     int status = wireup_lookup(w, name, 0, &value);
 
     return status ? status : w->dynamic->plugin->unpublish(name);
@@ -189,8 +189,8 @@ static int check_app(const wireup_app_t *app)
 
 int wireup_spawn(wireup_t *w, const wireup_app_t *apps, size_t count, const char *port, char **job)
 {
-    g_autofree char *name = NULL;
-    g_autofree char *bare = port ? g_strstrip(g_strdup(port)) : NULL;
+    g_autofree char *name = nullptr;
+    g_autofree char *bare = port ? g_strstrip(g_strdup(port)) : nullptr;
     int status = dynamic_require(w, "spawning");
 
     if (status == WIREUP_OK && (!apps || count == 0))
@@ -198,7 +198,7 @@ int wireup_spawn(wireup_t *w, const wireup_app_t *apps, size_t count, const char
     for (size_t i = 0; status == WIREUP_OK && i < count; i++)
         status = check_app(&apps[i]);
     if (status == WIREUP_OK && port)
-        status = wireup_port_parse(port, NULL, NULL);
+        status = wireup_port_parse(port, nullptr, nullptr);
     if (status == WIREUP_OK)
         status = w->dynamic->plugin->spawn(&w->discovery.me, apps, count, bare, &name);
     if (status == WIREUP_OK && job)
@@ -208,8 +208,8 @@ int wireup_spawn(wireup_t *w, const wireup_app_t *apps, size_t count, const char
 
 int wireup_parent(wireup_t *w, char **job, int *rank, char **port)
 {
-    g_autofree char *its_job = NULL;
-    g_autofree char *its_port = NULL;
+    g_autofree char *its_job = nullptr;
+    g_autofree char *its_port = nullptr;
     int its_rank;
 
     if (!w || !w->dynamic)

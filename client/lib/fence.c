@@ -24,8 +24,8 @@ struct fences *fences_create(void)
 {
     struct fences *fences = g_new0(struct fences, 1);
 
-    pthread_mutex_init(&fences->lock, NULL);
-    pthread_cond_init(&fences->moved, NULL);
+    pthread_mutex_init(&fences->lock, nullptr);
+    pthread_cond_init(&fences->moved, nullptr);
     return fences;
 }
 
@@ -59,7 +59,7 @@ static void *run(void *arg)
     fences->finished++;
     pthread_cond_broadcast(&fences->moved);
     pthread_mutex_unlock(&fences->lock);
-    return NULL;
+    return nullptr;
 }
 
 /* The thread takes none of the program's signals. */
@@ -69,9 +69,9 @@ static int start_thread(struct wireup_request *request)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&request->thread, NULL, run, request);
+    int error = pthread_create(&request->thread, nullptr, run, request);
 
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return error ? FAIL(WIREUP_ERR_FAILED, "cannot start a fence's thread: %s", g_strerror(error))
                  : WIREUP_OK;
 }
@@ -106,7 +106,7 @@ static int finish(const struct wireup_request *request)
 
 int wireup_fence(wireup_t *w)
 {
-    struct wireup_request request = {0};
+    struct wireup_request request = {};
     int status = begin(w, &request, false);
 
     if (status != WIREUP_OK)
@@ -144,7 +144,7 @@ int wireup_fence_end(wireup_request_t *request)
 {
     if (!request)
         return MISSING("the request");
-    pthread_join(request->thread, NULL);
+    pthread_join(request->thread, nullptr);
     int status = finish(request);
 
     g_free(request);

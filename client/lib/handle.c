@@ -21,7 +21,7 @@ static int close_parts(void)
     db_close(handle.db);
     jobmap_destroy(handle.map);
     discovery_close(&handle.discovery);
-    handle = (struct wireup){0};
+    handle = (struct wireup){};
     *last_error() = reason;
     return status;
 }
@@ -127,5 +127,5 @@ const char *wireup_plugin(const wireup_t *w, enum wireup_part part)
     case WIREUP_DYNAMIC:
         return w->dynamic->plugin->choice.name;
     }
-    return NULL;
+    return nullptr;
 }

@@ -20,7 +20,7 @@ static int build(const struct discovery *d, struct wireup_map *map)
     map->me = &d->me;
     if (d->me.size == 1) {
         map->map = map_create();
-        map_append(map->map, map_add_node(map->map, ""), map_add_app(map->map, NULL), 1);
+        map_append(map->map, map_add_node(map->map, ""), map_add_app(map->map, nullptr), 1);
         return WIREUP_OK;
     }
     if (!d->plugin->map)
@@ -86,12 +86,12 @@ int wireup_map_app_of(const wireup_map_t *map, int rank)
 const char *wireup_map_node_name(const wireup_map_t *map, int node)
 {
     if (!has_node(map, node))
-        return NULL;
+        return nullptr;
     const char *name = map_node_name(map->map, node);
 
     if (*name)
         return name;
-    return node == map->me->node ? g_get_host_name() : NULL;
+    return node == map->me->node ? g_get_host_name() : nullptr;
 }
 
 int wireup_map_node_size(const wireup_map_t *map, int node)

@@ -25,10 +25,10 @@ static char **split(const char *port, int *rank)
         strcmp(fields[FIELD_SCHEME], "wireup") != 0 ||
         strlen(fields[FIELD_TOKEN]) != TOKEN_SIZE - 1 ||
         strspn(fields[FIELD_TOKEN], "0123456789abcdef") != TOKEN_SIZE - 1 ||
-        !g_ascii_string_to_unsigned(fields[FIELD_RANK], 10, 0, INT_MAX, &number, NULL) ||
+        !g_ascii_string_to_unsigned(fields[FIELD_RANK], 10, 0, INT_MAX, &number, nullptr) ||
         !*fields[FIELD_JOB] || strpbrk(fields[FIELD_JOB], " \t\r\n")) {
         errorf(last_error(), "'%.100s' is not the name of a port from wireup_port_open", bare);
-        return NULL;
+        return nullptr;
     }
     if (rank)
         *rank = (int)number;
@@ -46,9 +46,9 @@ int wireup_port_parse(const char *port, char **job, int *rank)
 
 char *port_key(const char *port, const char *suffix)
 {
-    g_auto(GStrv) fields = split(port, NULL);
+    g_auto(GStrv) fields = split(port, nullptr);
 
-    return fields ? g_strconcat("wireup.", fields[FIELD_TOKEN], suffix, NULL) : NULL;
+    return fields ? g_strconcat("wireup.", fields[FIELD_TOKEN], suffix, nullptr) : nullptr;
 }
 
 int wireup_port_open(wireup_t *w, char **port)
@@ -77,7 +77,7 @@ int wireup_port_open(wireup_t *w, char **port)
 int wireup_port_close(wireup_t *w, const char *port)
 {
     int status = dynamic_require(w, "closing a port");
-    g_autofree char *key = status ? NULL : port_key(port, "");
+    g_autofree char *key = status ? nullptr : port_key(port, "");
 
     if (!key)
         return status ? status : WIREUP_ERR_INVALID;
@@ -93,8 +93,8 @@ int wireup_port_close(wireup_t *w, const char *port)
 int wireup_port_route(wireup_t *w, const char *port)
 {
     int status = dynamic_require(w, "reaching a port");
-    g_autofree char *key = status ? NULL : port_key(port, "");
-    g_autofree char *value = NULL;
+    g_autofree char *key = status ? nullptr : port_key(port, "");
+    g_autofree char *value = nullptr;
 
     if (!key)
         return status ? status : WIREUP_ERR_INVALID;

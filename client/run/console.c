@@ -77,21 +77,20 @@ static void await_room(const struct console *console)
     const struct piece *next = g_queue_peek_head((GQueue *)&console->pieces);
 
     if (next)
-        event_add(next->sink->writable, NULL);
+        event_add(next->sink->writable, nullptr);
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *arg)
+static void on_writable(evutil_socket_t fd, short, void *arg)
 {
     struct console *console = arg;
     struct piece *piece = g_queue_peek_head(&console->pieces);
 
-    (void)what;
     while (piece && event_get_fd(piece->sink->writable) == fd &&
            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 0) > 0) {
         if (!write_some(console, piece))
             continue;
         if (piece->request)
-            request_reply(piece->request, STATUS_OK, NULL, NULL);
+            request_reply(piece->request, STATUS_OK, nullptr, nullptr);
         g_string_free(piece->text, TRUE);
         g_free(g_queue_pop_head(&console->pieces));
         piece = g_queue_peek_head(&console->pieces);
@@ -114,7 +113,7 @@ static void add_piece(struct console *console, struct sink *sink, uint32_t rank,
         line->open = false;
     }
     for (const char *end = bytes + length, *next; bytes < end; bytes = next) {
-        next = label ? memchr(bytes, '\n', end - bytes) : NULL;
+        next = label ? memchr(bytes, '\n', end - bytes) : nullptr;
         next = next ? next + 1 : end;
         if (label && !line->open)
             g_string_append_printf(piece->text, "%u: ", rank);
@@ -141,7 +140,7 @@ void console_say(struct console *console, const char *text)
 {
     g_autofree char *line = g_strdup_printf("wireup: %s\n", text);
 
-    add_piece(console, &console->error, ORDERS_NO_RANK, line, strlen(line), NULL);
+    add_piece(console, &console->error, ORDERS_NO_RANK, line, strlen(line), nullptr);
 }
 
 bool console_is_idle(const struct console *console)
@@ -154,7 +153,7 @@ static void await_input(void *arg)
     const struct console *console = arg;
 
     if (console->reader)
-        event_add(console->readable, NULL);
+        event_add(console->readable, nullptr);
 }
 
 static void on_fed(void *console, const struct message *reply)
@@ -163,13 +162,12 @@ static void on_fed(void *console, const struct message *reply)
         await_input(console);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *arg)
+static void on_readable(evutil_socket_t fd, short, void *arg)
 {
     struct console *console = arg;
     pid_t foreground = tcgetpgrp(fd);
     char bytes[READ_SIZE];
 
-    (void)what;
     /* What is typed is for the shell while we are in the background, and reading would stop us. */
     if (foreground > 0 && foreground != getpgrp()) {
         timer_start(console->background, BACKGROUND_MILLISECONDS);
@@ -184,7 +182,7 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
     g_autoptr(GPtrArray) data = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 
     g_ptr_array_add(data, g_bytes_new(bytes, MAX(got, 0)));
-    link_call(console->reader, MESSAGE_INPUT, NULL, data, on_fed, console);
+    link_call(console->reader, MESSAGE_INPUT, nullptr, data, on_fed, console);
 }
 
 void console_feed(struct console *console, struct link *reader)
@@ -198,7 +196,7 @@ struct console *console_create(struct event_base *loop, bool label, const struct
                                void *arg)
 {
     struct console *console = g_new(struct console, 1);
-    struct stat out = {0}, error = {0};
+    struct stat out = {}, error = {};
 
     fstat(STDOUT_FILENO, &out);
     fstat(STDERR_FILENO, &error);

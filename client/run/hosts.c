@@ -32,7 +32,7 @@ static int add_hosts(struct allocation *hosts, const struct allocation *named,
     for (uint32_t i = 0; named && i < allocation_size(named); i++) {
         const struct allocation_host *host = allocation_host(named, i);
         const struct allocation_host *known =
-            within ? allocation_find(within, host->name, err) : NULL;
+            within ? allocation_find(within, host->name, err) : nullptr;
 
         if ((within && !known) || add_host(hosts, host, known, err) < 0)
             return -1;
@@ -44,29 +44,29 @@ struct allocation *hosts_find(const struct wishes *wishes, const struct remote *
                               bool *anywhere, struct error *err)
 {
     const struct allocation_reader *reader;
-    g_autoptr(Allocation) found = allocation_read(environ, NULL, &reader, err);
-    g_autoptr(Allocation) hosts = allocation_create(), named = NULL;
+    g_autoptr(Allocation) found = allocation_read(environ, nullptr, &reader, err);
+    g_autoptr(Allocation) hosts = allocation_create(), named = nullptr;
 
     if (!found || (wishes->spawned && !(named = run_launcher.allocation(environ, err))) ||
         (wishes->hosts && !(named = hostfile_parse_list(wishes->hosts, err))) ||
         (wishes->hostfile && !(named = hostfile_read(wishes->hostfile, err))))
-        return NULL;
+        return nullptr;
     bool scheduled = reader != &allocation_local;
 
-    if (add_hosts(hosts, named, scheduled && remote != &remote_ssh ? found : NULL, err) < 0)
-        return NULL;
+    if (add_hosts(hosts, named, scheduled && remote != &remote_ssh ? found : nullptr, err) < 0)
+        return nullptr;
     for (guint i = 0; !named && !scheduled && i < wishes->programs->len; i++)
-        if (add_hosts(hosts, programs_at(wishes->programs, i)->hosts, NULL, err) < 0)
-            return NULL;
+        if (add_hosts(hosts, programs_at(wishes->programs, i)->hosts, nullptr, err) < 0)
+            return nullptr;
     *anywhere = !scheduled && !allocation_size(hosts);
     if (!allocation_size(hosts))
         return g_steal_pointer(&found);
-    g_autoptr(Allocation) here = allocation_read(environ, "local", NULL, err);
+    g_autoptr(Allocation) here = allocation_read(environ, "local", nullptr, err);
 
     for (uint32_t i = 0; here && i < allocation_size(hosts); i++)
         if (!allocation_host(hosts, i)->counted)
             allocation_host(hosts, i)->slots = allocation_host(here, 0)->slots;
-    return here ? g_steal_pointer(&hosts) : NULL;
+    return here ? g_steal_pointer(&hosts) : nullptr;
 }
 
 int hosts_limit(struct allocation *hosts, uint32_t each, bool oversubscribe, struct error *err)

@@ -61,7 +61,7 @@ static void *await_verdict(void *arg)
 
     job->verdict = launch_finish(job->launch);
     eventfd_write(job->judged, 1);
-    return NULL;
+    return nullptr;
 }
 
 static void advance(void *arg)
@@ -94,11 +94,10 @@ static void explain_status(const struct job *job)
     console_say(job->console, text);
 }
 
-static void on_verdict(evutil_socket_t fd, short what, void *arg)
+static void on_verdict(evutil_socket_t, short, void *arg)
 {
     struct job *job = arg;
 
-    (void)fd, (void)what;
     g_thread_join(job->judge);
     job->has_verdict = true;
     explain_status(job);
@@ -155,14 +154,15 @@ static void end(struct job *job, int signal, unsigned grace)
 }
 
 /* Only the first reason is given. `format` may be NULL. */
-G_GNUC_PRINTF(3, 4) static void fail(struct job *job, int status, const char *format, ...)
+[[gnu::format(printf, 3, 4)]]
+static void fail(struct job *job, int status, const char *format, ...)
 {
     va_list args;
 
     if (job->ending)
         return;
     va_start(args, format);
-    g_autofree char *text = format ? g_strdup_vprintf(format, args) : NULL;
+    g_autofree char *text = format ? g_strdup_vprintf(format, args) : nullptr;
     va_end(args);
     if (text)
         console_say(job->console, text);
@@ -178,12 +178,11 @@ static void suspend(const struct job *job)
     signal_ranks(job, SIGCONT);
 }
 
-static void on_signal(evutil_socket_t fd, short what, void *arg)
+static void on_signal(evutil_socket_t fd, short, void *arg)
 {
     struct job *job = arg;
     struct signalfd_siginfo info;
 
-    (void)what;
     if (read(fd, &info, sizeof info) != sizeof info)
         return;
     int signal = (int)info.ssi_signo;
@@ -217,14 +216,14 @@ static void catch_signals(struct job *job)
     sigemptyset(&signals);
     /* One that is ignored, as under nohup, stays so. */
     for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++)
-        if (sigaction(passed_on[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+        if (sigaction(passed_on[i], nullptr, &now) == 0 && now.sa_handler != SIG_IGN)
             sigaddset(&signals, passed_on[i]);
     event_add(event_new(job->loop, signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
                         EV_READ | EV_PERSIST, on_signal, job),
-              NULL);
+              nullptr);
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
 }
 
 static const char *site_name(const struct site *site)
@@ -245,7 +244,7 @@ static void site_end(struct site *site)
     site->ended = true;
     site->job->running--;
     if (has_reader(site))
-        console_feed(site->job->console, NULL);
+        console_feed(site->job->console, nullptr);
     advance(site->job);
 }
 
@@ -260,7 +259,7 @@ static void on_site_message(void *arg, struct link *link, const struct message *
     if (message->type == MESSAGE_OUTPUT) {
         console_show(job->console, link, message);
     } else if (message->type == MESSAGE_ABORT) {
-        g_variant_get(message->args, "(ui^&ay)", NULL, &status, &text);
+        g_variant_get(message->args, "(ui^&ay)", nullptr, &status, &text);
         fail(job, status, "%s", text);
     } else if (message->type == MESSAGE_ENDED && !site->ended) {
         g_variant_get(message->args, "(ui)", &rank, &status);
@@ -268,16 +267,15 @@ static void on_site_message(void *arg, struct link *link, const struct message *
             job->worst_rank = rank;
             job->worst_status = status;
         }
-        request_reply(request_create(link, message), STATUS_OK, NULL, NULL);
+        request_reply(request_create(link, message), STATUS_OK, nullptr, nullptr);
         site_end(site);
     }
 }
 
-static void on_site_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_site_closed(void *arg, struct link *, enum link_end, const char *reason)
 {
     struct site *site = arg;
 
-    (void)link, (void)end;
     if (site->ended)
         return;
     fail(site->job, EXIT_FAILURE, "lost the node %s: %s", site_name(site), reason);
@@ -290,10 +288,11 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
     struct job *job = arg;
     uint32_t index =
         message->type == MESSAGE_READY ? g_variant_get_uint32(message->args) : UINT32_MAX;
-    struct site *site = index < job->site_count ? &job->sites[index] : NULL;
+    struct site *site = index < job->site_count ? &job->sites[index] : nullptr;
     bool welcome = site && !site->link && !job->ending;
 
-    request_reply(request_create(link, message), welcome ? STATUS_OK : STATUS_INVALID, NULL, NULL);
+    request_reply(request_create(link, message), welcome ? STATUS_OK : STATUS_INVALID, nullptr,
+                  nullptr);
     if (!welcome)
         return;
     door_release(job->door, link, &ops, site);
@@ -335,7 +334,7 @@ static void on_command_ended(void *arg, const char *command, const GArray *serve
 static void on_broken(void *job, int error)
 {
     if (error == EPIPE)
-        fail(job, 128 + SIGPIPE, NULL);
+        fail(job, 128 + SIGPIPE, nullptr);
     else
         fail(job, EXIT_FAILURE, "cannot write the ranks' output: %s", strerror(error));
 }
@@ -370,7 +369,7 @@ int job_run(const struct run_plan *plan, const struct orders *orders, struct lau
             char *const *environment, int listener, bool label)
 {
     static const struct console_ops console_ops = {advance, on_broken};
-    static const struct link_ops newcomer_ops = {on_newcomer, NULL};
+    static const struct link_ops newcomer_ops = {on_newcomer, nullptr};
     static struct job job;
     struct event_base *loop = create_loop();
     uint32_t count = map_node_count(plan->map);
@@ -385,7 +384,7 @@ int job_run(const struct run_plan *plan, const struct orders *orders, struct lau
         .console = console_create(loop, label, &console_ops, &job),
         .door =
             door_create(loop, listener,
-                        &(struct door_config){orders->key, 0, count, &newcomer_ops, &job, NULL}),
+                        &(struct door_config){orders->key, 0, count, &newcomer_ops, &job, nullptr}),
         .sites = g_new(struct site, count),
         .site_count = count,
         .patience = timer_new(loop, on_impatience, &job),
@@ -395,7 +394,7 @@ int job_run(const struct run_plan *plan, const struct orders *orders, struct lau
     };
     for (uint32_t i = 0; i < count; i++)
         job.sites[i] = (struct site){.job = &job, .index = i};
-    event_base_once(loop, job.judged, EV_READ, on_verdict, &job, NULL);
+    event_base_once(loop, job.judged, EV_READ, on_verdict, &job, nullptr);
     timer_start(job.patience, START_SECONDS * 1000ULL);
     catch_signals(&job);
     if (nodes_start(job.nodes, plan, orders, environment, &err) < 0)

@@ -62,20 +62,19 @@ static void on_ended(void *arg, int status)
 
 /* Ctrl-C must reach the ranks, and not end the commands that hold them. What a login script
  * prints is no part of the ranks' output. */
-static void leave_terminal(void *arg)
+static void leave_terminal(void *)
 {
     sigset_t none;
 
-    (void)arg;
     setsid();
     dup2(STDERR_FILENO, STDOUT_FILENO);
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 static void add_word(GPtrArray *words, const char *start, const char *value, bool quote)
 {
-    g_autofree char *word = g_strconcat(start, value, NULL);
+    g_autofree char *word = g_strconcat(start, value, nullptr);
 
     g_ptr_array_add(words, quote ? g_shell_quote(word) : g_steal_pointer(&word));
 }
@@ -84,24 +83,24 @@ static int send_out(struct errand *errand, const struct run_plan *plan, char *co
                     struct error *err)
 {
     struct nodes *nodes = errand->nodes;
-    const struct remote *remote = errand->beside ? NULL : plan->remote;
+    const struct remote *remote = errand->beside ? nullptr : plan->remote;
     const char *name = map_node_name(plan->map, g_array_index(errand->served, uint32_t, 0));
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) adapted = g_strdupv((char **)environment);
     bool quote = remote && remote->uses_shell;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
 
     if (remote)
         remote->command(words, errand->hosts, &adapted);
-    add_word(words, DAEMON_PATH, NULL, quote);
-    add_word(words, "starter", NULL, false);
+    add_word(words, DAEMON_PATH, nullptr, quote);
+    add_word(words, "starter", nullptr, false);
     if (!remote)
-        add_word(words, "--beside", NULL, false);
+        add_word(words, "--beside", nullptr, false);
     if (!remote || !remote->name_variable)
         add_word(words, "--node=", name, quote);
     if (remote && !remote->passes_input)
         add_word(words, "--orders=", nodes->orders_file, quote);
-    g_ptr_array_add(words, NULL);
+    g_ptr_array_add(words, nullptr);
 
     /* Opened anew, so that each command reads from the start. */
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", nodes->orders);
@@ -109,10 +108,10 @@ static int send_out(struct errand *errand, const struct run_plan *plan, char *co
 
     if (input < 0)
         return errorf(err, "cannot start %s: %s", name, strerror(errno));
-    g_spawn_async_with_fds(NULL, (char **)words->pdata, adapted,
+    g_spawn_async_with_fds(nullptr, (char **)words->pdata, adapted,
                            G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_SEARCH_PATH |
                                G_SPAWN_DO_NOT_REAP_CHILD,
-                           leave_terminal, NULL, &errand->pid, input, -1, -1, &error);
+                           leave_terminal, nullptr, &errand->pid, input, -1, -1, &error);
     close(input);
     if (error)
         return errorf(err, "cannot start %s: %s", name, error->message);
@@ -124,20 +123,20 @@ static int send_out(struct errand *errand, const struct run_plan *plan, char *co
 
 static bool is_this_machine(const struct allocation_host *host, const struct allocation *here)
 {
-    return here && allocation_find(here, host->name, NULL) &&
+    return here && allocation_find(here, host->name, nullptr) &&
            (!host->user || strcmp(host->user, g_get_user_name()) == 0);
 }
 
 static GQueue share_out(struct nodes *nodes, const struct run_plan *plan)
 {
-    g_autoptr(Allocation) here = allocation_read(environ, "local", NULL, NULL);
-    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+    g_autoptr(Allocation) here = allocation_read(environ, "local", nullptr, nullptr);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(nullptr, nullptr);
     bool together = plan->remote->name_variable;
     GQueue errands = G_QUEUE_INIT;
 
     for (uint32_t node = 0; node < map_node_count(plan->map); node++) {
         struct allocation_host *host =
-            allocation_find(plan->hosts, map_node_name(plan->map, node), NULL);
+            allocation_find(plan->hosts, map_node_name(plan->map, node), nullptr);
         void *key = GUINT_TO_POINTER(together ? host->component : node);
         struct errand *errand = g_hash_table_lookup(by_key, key);
 
@@ -164,7 +163,7 @@ static int open_orders(struct nodes *nodes, const GQueue *errands, const struct 
     for (const GList *at = errands->head; at; at = at->next)
         in_file |= !remote->passes_input && !((const struct errand *)at->data)->beside;
     if (in_file)
-        nodes->orders_file = g_build_filename(g_get_home_dir(), ".wireup-run.XXXXXX", NULL);
+        nodes->orders_file = g_build_filename(g_get_home_dir(), ".wireup-run.XXXXXX", nullptr);
     nodes->orders = in_file ? g_mkstemp_full(nodes->orders_file, O_RDWR | O_CLOEXEC, 0600)
                             : memfd_create("wireup-orders", MFD_CLOEXEC);
     if (nodes->orders < 0)

@@ -25,12 +25,12 @@ static struct {
     struct settings settings;
 } given;
 
-static gboolean take_setting(const char *option, const char *value, void *data, GError **error)
+static gboolean take_setting(const char *option, const char *value, void *, GError **error)
 {
-    g_autofree char *word = g_strconcat(option + 2, value && *value ? "=" : NULL, value, NULL);
+    g_autofree char *word =
+        g_strconcat(option + 2, value && *value ? "=" : nullptr, value, nullptr);
     struct error err;
 
-    (void)data;
     if (settings_assign(&given.settings, g_intern_string(word), &err) == 0)
         return TRUE;
     g_set_error_literal(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, err.text);
@@ -52,7 +52,7 @@ static GArray *list_options(struct wishes *w)
         {"hostfile", 0, 0, text, &w->hostfile, "The same from an Open MPI or Hydra file", "FILE"},
         {"ppn", 0, 0, text, &given.per_node, "Use N slots of each host", "N"},
         {"export", 0, 0, texts, &given.exports, "Set a variable for all programs", "NAME[=VALUE]"},
-        {"label", 0, 0, G_OPTION_ARG_NONE, &w->label, "Start each line with its rank", NULL},
+        {"label", 0, 0, G_OPTION_ARG_NONE, &w->label, "Start each line with its rank", nullptr},
         {"stdin", 0, 0, text, &given.reader, "The rank that reads input (default: 0)", "RANK|none"},
         {"configfile", 0, 0, text, &given.file, "Read a program from each line of FILE", "FILE"},
         {"remote", 0, 0, text, &w->remote, "Reach hosts by slurm, pbs, lsf, gridengine or ssh",
@@ -62,7 +62,7 @@ static GArray *list_options(struct wishes *w)
         {"topology", 0, 0, text, &w->topology, "Plan for hosts like this (default: this machine)",
          "TOPOLOGY"},
         {"rank-by", 0, 0, text, &w->rank_by, "The order in which ranks are numbered", "POLICY"},
-        {"spawned", 0, G_OPTION_FLAG_HIDDEN, text, &w->spawned, NULL, NULL},
+        {"spawned", 0, G_OPTION_FLAG_HIDDEN, text, &w->spawned, nullptr, nullptr},
     };
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 
@@ -94,7 +94,7 @@ static int add_variables(GPtrArray *variables, char **words, struct error *err)
         if (strchr(*words, '='))
             g_ptr_array_add(variables, g_strdup(*words));
         else if (getenv(*words))
-            g_ptr_array_add(variables, g_strconcat(*words, "=", getenv(*words), NULL));
+            g_ptr_array_add(variables, g_strconcat(*words, "=", getenv(*words), nullptr));
     }
     return 0;
 }
@@ -103,10 +103,10 @@ static int add_program(struct wishes *wishes, int argc, char **argv, struct erro
 {
     g_auto(GStrv) lists = g_steal_pointer(&given.on);
     g_autofree char *count = g_steal_pointer(&given.count),
-                    *on = lists ? g_strjoinv(",", lists) : NULL;
+                    *on = lists ? g_strjoinv(",", lists) : nullptr;
     g_autofree char *path = g_steal_pointer(&given.path), *soft = g_steal_pointer(&given.soft);
     g_autofree char *named = g_steal_pointer(&given.directory);
-    g_autofree char *directory = g_canonicalize_filename(named ? named : ".", NULL);
+    g_autofree char *directory = g_canonicalize_filename(named ? named : ".", nullptr);
     g_auto(GStrv) own = g_steal_pointer(&given.variables);
     g_auto(GStrv) exports = g_steal_pointer(&given.exports);
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
@@ -125,7 +125,7 @@ static int add_program(struct wishes *wishes, int argc, char **argv, struct erro
     if (soft && soft_choose(soft, 1, &(uint32_t){0}, err) < 0)
         return -1;
     g_ptr_array_add(wishes->softs, g_steal_pointer(&soft));
-    g_ptr_array_add(variables, NULL);
+    g_ptr_array_add(variables, nullptr);
     g_ptr_array_add(wishes->apps, g_variant_ref_sink(g_variant_new("(^aay^ay^ay)", variables->pdata,
                                                                    directory, path ? path : "")));
     return programs_add(wishes->programs, count, on, argv, argc, err);
@@ -138,7 +138,7 @@ static int read_reader(struct wishes *wishes, struct error *err)
     if (wishes->spawned || g_strcmp0(given.reader, "none") == 0)
         rank = ORDERS_NO_RANK;
     else if (given.reader &&
-             !g_ascii_string_to_unsigned(given.reader, 10, 0, MAP_MAX_RANKS, &rank, NULL))
+             !g_ascii_string_to_unsigned(given.reader, 10, 0, MAP_MAX_RANKS, &rank, nullptr))
         return errorf(err, "--stdin '%.80s' is neither a rank nor none", given.reader);
     wishes->reader = rank;
     return 0;
@@ -149,7 +149,7 @@ static int check(struct wishes *wishes, struct error *err)
     const char *const *values = wishes->settings.values;
     struct policy *policy = &wishes->policy;
 
-    if (settings_resolve(&wishes->settings, &given.settings, &(struct settings){0}, err) < 0 ||
+    if (settings_resolve(&wishes->settings, &given.settings, &(struct settings){}, err) < 0 ||
         programs_read_count("--ppn", given.per_node, &wishes->per_node, err) < 0 ||
         read_reader(wishes, err) < 0)
         return -1;

@@ -37,7 +37,7 @@ static struct map *fill(const struct map *shape, const GArray *programs, bool wi
     if (asked != map_size(shape)) {
         errorf(err, "the map has %u ranks, but the programs have %" G_GUINT64_FORMAT,
                map_size(shape), asked);
-        return NULL;
+        return nullptr;
     }
     for (uint32_t rank = 0; with_cpus && rank < map_size(map); rank++)
         if (map_cpus(shape, rank))
@@ -54,8 +54,8 @@ static struct map *place_spawned(const struct wishes *wishes, struct error *err)
 
     for (guint i = 0; names && i < names->len; i++)
         if (allocation_assign(nodes, map, names->pdata[i], app, 1, err) < 0)
-            return NULL;
-    return names ? g_steal_pointer(&map) : NULL;
+            return nullptr;
+    return names ? g_steal_pointer(&map) : nullptr;
 }
 
 /* What placing needs beside the programs. */
@@ -74,11 +74,11 @@ static struct map *load(const struct ground *ground, struct error *err)
 
     if (!spelt || (!ground->anywhere &&
                    place_check(ground->hosts, spelt, ground->policy.oversubscribe, err) < 0))
-        return NULL;
+        return nullptr;
     for (uint32_t app = 0; !wishes->programs->len && app < map_app_count(spelt); app++) {
         if (!*map_app_argv(spelt, app)) {
             errorf(err, "%s does not name its programs; name them after the options", wishes->load);
-            return NULL;
+            return nullptr;
         }
     }
 
@@ -100,7 +100,7 @@ static struct map *follow_policy(const struct ground *ground, const struct progr
 {
     const struct wishes *wishes = ground->wishes;
     bool own_hosts = ground->anywhere && ground->policy.rankfile; /* the file names them */
-    g_autoptr(Map) map = place_job(own_hosts ? NULL : ground->hosts, ground->machine,
+    g_autoptr(Map) map = place_job(own_hosts ? nullptr : ground->hosts, ground->machine,
                                    &ground->policy, programs, count, err);
 
     if (!map && !ground->anywhere && !wishes->topology &&
@@ -154,7 +154,7 @@ static struct map *place(struct ground *ground, const struct run_plan *plan, str
     const GArray *programs = wishes->programs;
 
     if (soft_settle(wishes, measure_room, ground, err) < 0)
-        return NULL;
+        return nullptr;
     ground->policy.oversubscribe |= may_stretch(wishes, plan);
     if (!ground->machine)
         return deal(ground, programs_at(programs, 0), programs->len, err);
@@ -163,13 +163,13 @@ static struct map *place(struct ground *ground, const struct run_plan *plan, str
 
     g_autoptr(Map) map = follow_policy(ground, programs_at(programs, 0), programs->len, err);
 
-    return map ? fill(map, programs, false, err) : NULL;
+    return map ? fill(map, programs, false, err) : nullptr;
 }
 
 static struct map *make_map(const struct wishes *wishes, const struct run_plan *plan, bool anywhere,
                             struct error *err)
 {
-    struct ground ground = {wishes, plan->hosts, anywhere, wishes->policy, NULL};
+    struct ground ground = {wishes, plan->hosts, anywhere, wishes->policy, nullptr};
 
     if (wishes->spawned)
         return place_spawned(wishes, err);
@@ -180,10 +180,10 @@ static struct map *make_map(const struct wishes *wishes, const struct run_plan *
 
     g_auto(hwloc_topology_t) topology =
         machine_load_topology(wishes->topology, policy_needs_devices(&ground.policy), err);
-    g_autoptr(Machine) machine = topology ? machine_create(topology, NULL, err) : NULL;
+    g_autoptr(Machine) machine = topology ? machine_create(topology, nullptr, err) : nullptr;
 
     ground.machine = machine;
-    return machine ? place(&ground, plan, err) : NULL;
+    return machine ? place(&ground, plan, err) : nullptr;
 }
 
 int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *err)
@@ -203,7 +203,8 @@ int plan_make(struct run_plan *plan, const struct wishes *wishes, struct error *
     for (uint32_t node = 0; anywhere && node < map_node_count(plan->map); node++) {
         const char *name = map_node_name(plan->map, node);
 
-        if (!allocation_find(plan->hosts, name, NULL) && !allocation_add(plan->hosts, name, 1, err))
+        if (!allocation_find(plan->hosts, name, nullptr) &&
+            !allocation_add(plan->hosts, name, 1, err))
             return -1;
     }
     if (wishes->reader != ORDERS_NO_RANK && wishes->reader >= map_size(plan->map))

@@ -38,8 +38,8 @@ static char **list_variables(const struct wishes *wishes, const struct remote *r
     for (char **at = environ; !remote->passes_environment && *at; at++)
         if (!stays_here(*at))
             g_ptr_array_add(variables, *at);
-    g_ptr_array_extend(variables, wishes->variables, NULL, NULL);
-    g_ptr_array_add(variables, NULL);
+    g_ptr_array_extend(variables, wishes->variables, nullptr, nullptr);
+    g_ptr_array_add(variables, nullptr);
     return (char **)g_ptr_array_free(variables, FALSE);
 }
 
@@ -54,7 +54,7 @@ static GVariant *list_apps(const struct wishes *wishes, const struct map *map,
         if (app < wishes->apps->len)
             g_variant_builder_add_value(&apps, wishes->apps->pdata[app]);
         else
-            g_variant_builder_add(&apps, "(@aay^ay^ay)", variant_strings(NULL), directory, "");
+            g_variant_builder_add(&apps, "(@aay^ay^ay)", variant_strings(nullptr), directory, "");
     }
     return g_variant_ref_sink(g_variant_builder_end(&apps));
 }
@@ -77,7 +77,7 @@ static int start_coordinator(struct launch *launch, const struct wishes *wishes,
                              const struct map *map, struct error *err)
 {
     const char *job = getenv(RUN_JOB_VARIABLE);
-    struct spawned spawned = {0};
+    struct spawned spawned = {};
 
     if (wishes->spawned && (!job || !spawned_decode(environ, &spawned)))
         return errorf(err, "--spawned is for wireup's own use");
@@ -141,7 +141,7 @@ static void clean_inheritance(const struct wishes *wishes)
         setenv(REMOTE_SSH_VARIABLE, wishes->ssh, 1);
 }
 
-static int run(int argc G_GNUC_UNUSED, char **argv)
+static int run(int, char **argv)
 {
     static struct wishes wishes;
     static struct run_plan plan;

@@ -11,7 +11,7 @@ int soft_choose(const char *list, uint32_t most, uint32_t *count, struct error *
         guint given = 0;
 
         while (fields[given] && g_ascii_string_to_signed(fields[given], 10, -G_MAXINT32, G_MAXINT32,
-                                                         &numbers[given], NULL))
+                                                         &numbers[given], nullptr))
             given++;
         gint64 first = numbers[0], last = given > 1 ? numbers[1] : first, step = numbers[2];
 
@@ -33,8 +33,8 @@ int soft_settle(const struct wishes *wishes, room_fn *measure, void *arg, struct
     bool any = false;
 
     for (guint i = 0; i < wishes->softs->len; i++)
-        any |= wishes->softs->pdata[i] != NULL;
-    if (any && measure(arg, NULL, &left, err) < 0)
+        any |= wishes->softs->pdata[i] != nullptr;
+    if (any && measure(arg, nullptr, &left, err) < 0)
         return -1;
     for (guint i = 0; i < wishes->programs->len; i++)
         if (!wishes->softs->pdata[i])

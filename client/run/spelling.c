@@ -28,18 +28,18 @@ static const struct alias {
     {"env", "env", 2, ""},
     {"mca", "export", 2, "OMPI_MCA_"},
     {"gmca", "export", 2, "OMPI_MCA_"},
-    {"l", "label", 0, NULL},
-    {"prepend-rank", "label", 0, NULL},
-    {"tag-output", "label", 0, NULL},
+    {"l", "label", 0, nullptr},
+    {"prepend-rank", "label", 0, nullptr},
+    {"tag-output", "label", 0, nullptr},
     {"rf", "rankfile", 1, ""},
     {"report-bindings", "report", 0, "bindings"},
     {"launcher", "remote", 1, ""},
     {"launcher-exec", "ssh", 1, ""},
-    {"h", "help", 0, NULL},
-    {"help", "help", 0, NULL},
-    {"allow-run-as-root", NULL, 0, NULL},
-    {"genvall", NULL, 0, NULL},
-    {"envall", NULL, 0, NULL},
+    {"h", "help", 0, nullptr},
+    {"help", "help", 0, nullptr},
+    {"allow-run-as-root", nullptr, 0, nullptr},
+    {"genvall", nullptr, 0, nullptr},
+    {"envall", nullptr, 0, nullptr},
 };
 
 static bool find_alias(const char *word, const GOptionEntry *entry, struct alias *found)
@@ -52,7 +52,7 @@ static bool find_alias(const char *word, const GOptionEntry *entry, struct alias
     for (; entry->long_name; entry++) {
         bool bare = entry->arg == G_OPTION_ARG_NONE || entry->flags & G_OPTION_FLAG_OPTIONAL_ARG;
 
-        *found = (struct alias){word, entry->long_name, !bare, bare ? NULL : ""};
+        *found = (struct alias){word, entry->long_name, !bare, bare ? nullptr : ""};
         /* GLib would take the program's name for an optional value. */
         if (entry->flags & G_OPTION_FLAG_OPTIONAL_ARG)
             found->start = "";
@@ -67,7 +67,7 @@ static int respell(GPtrArray *words, char ***cursor, const GOptionEntry *entries
 {
     const char *option = *(*cursor)++, *text = option + (option[1] == '-' ? 2 : 1);
     g_autofree char *word = g_strndup(text, strcspn(text, "="));
-    const char *value = text[strlen(word)] ? text + strlen(word) + 1 : NULL;
+    const char *value = text[strlen(word)] ? text + strlen(word) + 1 : nullptr;
     struct alias alias;
 
     if (text[0] == 'n' && g_ascii_isdigit(text[1])) {
@@ -87,8 +87,8 @@ static int respell(GPtrArray *words, char ***cursor, const GOptionEntry *entries
 
     if (!second)
         return errorf(err, "%s needs a name and a value", option);
-    g_ptr_array_add(words, g_strconcat("--", alias.name, alias.start ? "=" : NULL, alias.start,
-                                       value ? value : "", pair ? "=" : "", second, NULL));
+    g_ptr_array_add(words, g_strconcat("--", alias.name, alias.start ? "=" : nullptr, alias.start,
+                                       value ? value : "", pair ? "=" : "", second, nullptr));
     return 0;
 }
 
@@ -117,11 +117,11 @@ static int split_file(GPtrArray *parts, const char *path, const GOptionEntry *en
     if (!text)
         return -1;
     g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text, G_REGEX_RAW, 0);
-    g_autoptr(GString) whole = g_string_new(NULL);
+    g_autoptr(GString) whole = g_string_new(nullptr);
 
     for (unsigned i = 0; lines[i]; i++) {
-        g_autoptr(GError) error = NULL;
-        g_auto(GStrv) words = NULL;
+        g_autoptr(GError) error = nullptr;
+        g_auto(GStrv) words = nullptr;
 
         g_string_append(whole, g_strstrip(lines[i]));
         if (*whole->str != '#' && g_str_has_suffix(whole->str, "\\") && lines[i + 1]) {
@@ -129,7 +129,7 @@ static int split_file(GPtrArray *parts, const char *path, const GOptionEntry *en
             continue;
         }
         if (whole->len && *whole->str != '#' &&
-            (!g_shell_parse_argv(whole->str, NULL, &words, &error) ||
+            (!g_shell_parse_argv(whole->str, nullptr, &words, &error) ||
              split(parts, words, entries, err) < 0))
             return errorf(err, "%s:%u: %s", path, i + 1, error ? error->message : err->text);
         g_string_truncate(whole, 0);
@@ -143,7 +143,7 @@ GPtrArray *spelling_split(char **argv, const GOptionEntry *entries, struct error
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
     if (split(parts, argv + 1, entries, err) < 0)
-        return NULL;
+        return nullptr;
     for (guint part = 0; part < parts->len; part++) {
         const GPtrArray *words = parts->pdata[part];
 
@@ -157,7 +157,7 @@ GPtrArray *spelling_split(char **argv, const GOptionEntry *entries, struct error
             if (part)
                 errorf(err, "--configfile must come before the first program");
             if (part || split_file(parts, word + strlen(from_file), entries, err) < 0)
-                return NULL;
+                return nullptr;
         }
     }
     return g_steal_pointer(&parts);

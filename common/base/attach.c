@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,7 +66,7 @@ void attach_await_daemon(const struct attach_channel *channel)
     pid_t pid = 0;
     char byte;
 
-    if (net_receive(channel->ours, &byte, 1, NULL, &pid, 0) <= 0 || pid <= 0)
+    if (net_receive(channel->ours, &byte, 1, nullptr, &pid, 0) <= 0 || pid <= 0)
         return;
     int pidfd = net_pidfd(pid);
     if (pidfd >= 0) {
@@ -80,22 +79,20 @@ void attach_await_daemon(const struct attach_channel *channel)
     }
 }
 
-static const char *get_own(void *arg, const char *name)
+static const char *get_own(void *, const char *name)
 {
-    (void)arg;
     return getenv(name);
 }
 
-static void set_own(void *arg, const char *name, const char *value)
+static void set_own(void *, const char *name, const char *value)
 {
-    (void)arg;
     if (value)
         setenv(name, value, 1);
     else
         unsetenv(name);
 }
 
-const struct environment attach_own_environment = {get_own, set_own, NULL};
+const struct environment attach_own_environment = {get_own, set_own, nullptr};
 
 void attach_forget(const struct environment *environment)
 {
@@ -105,9 +102,9 @@ void attach_forget(const struct environment *environment)
     if (!marker)
         return;
     snprintf(names, sizeof names, "%s", marker + strcspn(marker, ":"));
-    for (char *name = strtok_r(names, ":,", &rest); name; name = strtok_r(NULL, ",", &rest))
-        environment->set(environment->arg, name, NULL);
-    environment->set(environment->arg, ATTACH_MARKER, NULL);
+    for (char *name = strtok_r(names, ":,", &rest); name; name = strtok_r(nullptr, ",", &rest))
+        environment->set(environment->arg, name, nullptr);
+    environment->set(environment->arg, ATTACH_MARKER, nullptr);
 }
 
 struct birth {
@@ -134,14 +131,14 @@ static int start_daemon(const struct attach_channel *channel, const struct hando
                         struct error *err)
 {
     struct birth birth = {channel, *handoff, -1, err};
-    _Alignas(max_align_t) char stack[MIDDLE_STACK];
+    alignas(max_align_t) char stack[MIDDLE_STACK];
 
     handoff_set(&birth.handoff, HANDOFF_STARTER, "%s", PACKAGE_VERSION);
     errorf(err, "the process that starts " DAEMON_PATH " was killed");
     pid_t middle = clone(be_middle, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
     if (middle < 0)
         return errorf(err, "cannot start %s: %s", DAEMON_PATH, strerror(errno));
-    TEMP_FAILURE_RETRY(waitpid(middle, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(middle, nullptr, 0));
     if (birth.pid < 0)
         return -1;
     int pidfd = net_pidfd(birth.pid);
@@ -197,7 +194,7 @@ static void send_distress(char *const *variables, uint32_t rank, const struct er
 {
     struct distress distress = {.reason = *reason};
     int fd = net_dial(handoff_find(variables, HANDOFF_HOST), handoff_find(variables, HANDOFF_PORT),
-                      NULL);
+                      nullptr);
 
     if (fd < 0)
         return;
@@ -276,7 +273,7 @@ int attach_task(const struct attach_channel *channel, const struct handoff *hand
 
     attach_forget(environment);
     for (size_t i = 0; i < sizeof foreign / sizeof *foreign; i++)
-        environment->set(environment->arg, foreign[i], NULL);
+        environment->set(environment->arg, foreign[i], nullptr);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return errorf(err, "cannot make a socket pair: %s", strerror(errno));
     if (greet(channel, handoff, &hello, pair, answer, &trouble) < 0) {

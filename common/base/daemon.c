@@ -30,7 +30,7 @@ pid_t daemon_start(const char *path, char *const *argv, char *const *environment
 pid_t daemon_spawn(const char *path, const char *role, const int *fds, size_t fd_count,
                    char *const *environment, struct error *err)
 {
-    char *argv[] = {"wireupd", (char *)role, NULL};
+    char *argv[] = {"wireupd", (char *)role, nullptr};
     int copies[DAEMON_MOST_FDS];
     posix_spawn_file_actions_t actions;
 

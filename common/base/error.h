@@ -9,6 +9,7 @@ struct error {
 
 /* Sets err's text and returns -1, keeping errno. err may be NULL, and its own text may be among
  * the arguments. */
-int errorf(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+int errorf(struct error *err, const char *format, ...);
 
 #endif

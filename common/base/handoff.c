@@ -12,7 +12,7 @@ int handoff_put(struct handoff *handoff, const char *variable)
 
     while (at < handoff->count && strncmp(handoff->variables[at], variable, length) != 0)
         at++;
-    char *copy = at < HANDOFF_MOST ? strdup(variable) : NULL;
+    char *copy = at < HANDOFF_MOST ? strdup(variable) : nullptr;
     if (!copy)
         return -1;
     free(handoff->variables[at]);

@@ -48,8 +48,8 @@ struct handoff {
 };
 
 /* Both replace an earlier value, and return -1 if there is no room. */
-int handoff_set(struct handoff *handoff, const char *name, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]]
+int handoff_set(struct handoff *handoff, const char *name, const char *format, ...);
 int handoff_put(struct handoff *handoff, const char *variable); /* any NAME=value */
 
 void handoff_clear(struct handoff *handoff);

@@ -33,7 +33,7 @@ static int locate_rankfile(struct handoff *handoff, const struct settings *setti
     struct policy policy;
     char path[PATH_MAX];
 
-    if (policy_parse(&policy, values[SETTING_MAP_BY], NULL, values[SETTING_BIND_TO],
+    if (policy_parse(&policy, values[SETTING_MAP_BY], nullptr, values[SETTING_BIND_TO],
                      values[SETTING_RANKFILE], err) < 0)
         return -1;
     if (!policy.rankfile)
@@ -78,7 +78,7 @@ static FILE *write_plan(const struct launch_plan *plan)
     FILE *file = fdopen(memfd_create("wireup-plan", MFD_CLOEXEC), "w");
 
     if (!file)
-        return NULL;
+        return nullptr;
     fwrite(&header, sizeof header, 1, file);
     fwrite(plan->node_of, sizeof *plan->node_of, plan->size, file);
     fwrite(plan->hosts, 1, header.hosts_length, file);
@@ -87,7 +87,7 @@ static FILE *write_plan(const struct launch_plan *plan)
         fwrite(*variable, 1, strlen(*variable) + 1, file);
     if (fflush(file) != 0 || ferror(file)) {
         fclose(file);
-        return NULL;
+        return nullptr;
     }
     return file;
 }
@@ -138,11 +138,10 @@ int launch_start(struct launch *launch, const struct launch_plan *plan, struct e
 
 static volatile sig_atomic_t waiting_control;
 
-static void on_termination(int signal)
+static void on_termination(int)
 {
     int saved = errno;
 
-    (void)signal;
     send(waiting_control, &(char){LAUNCH_TERMINATED}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     errno = saved;
 }
@@ -172,8 +171,8 @@ static int await_verdict_or_signal(int control)
 
     int verdict = await_verdict(control);
 
-    sigprocmask(SIG_SETMASK, &mask, NULL);
-    sigaction(SIGTERM, &before, NULL);
+    sigprocmask(SIG_SETMASK, &mask, nullptr);
+    sigaction(SIGTERM, &before, nullptr);
     return verdict;
 }
 
@@ -185,7 +184,7 @@ int launch_finish(struct launch *launch)
         if (net_send(launch->control, &(char){LAUNCH_FINISHED}, 1, -1, 0) == 1)
             verdict = (launch->handles_signals ? await_verdict
                                                : await_verdict_or_signal)(launch->control);
-        TEMP_FAILURE_RETRY(waitpid(launch->coordinator, NULL, 0));
+        TEMP_FAILURE_RETRY(waitpid(launch->coordinator, nullptr, 0));
     }
     if (launch->control >= 0)
         close(launch->control);

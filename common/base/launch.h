@@ -5,7 +5,6 @@
 #include "common/base/error.h"
 #include "common/base/handoff.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

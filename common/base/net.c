@@ -108,7 +108,7 @@ int net_wait(int fd, short events, int milliseconds)
 
 ssize_t net_send(int fd, const void *bytes, size_t length, int passed, int flags)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     struct iovec part = {(void *)bytes, length};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
 
@@ -129,7 +129,7 @@ ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *send
     enum {
         CREDENTIALS = CMSG_SPACE(sizeof(struct ucred))
     };
-    _Alignas(struct cmsghdr) char control[CREDENTIALS + CMSG_LEN(sizeof(int))];
+    alignas(struct cmsghdr) char control[CREDENTIALS + CMSG_LEN(sizeof(int))];
     struct iovec part = {bytes, length};
     /* With no room for descriptors, the kernel discards any that a sender has attached. */
     struct msghdr message = {.msg_iov = &part,
@@ -141,7 +141,7 @@ ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *send
 
     if (passed)
         *passed = -1;
-    for (struct cmsghdr *item = got > 0 ? CMSG_FIRSTHDR(&message) : NULL; item;
+    for (struct cmsghdr *item = got > 0 ? CMSG_FIRSTHDR(&message) : nullptr; item;
          item = CMSG_NXTHDR(&message, item)) {
         if (passed && item->cmsg_type == SCM_RIGHTS)
             memcpy(passed, CMSG_DATA(item), sizeof *passed);
@@ -151,12 +151,11 @@ ssize_t net_receive(int fd, void *bytes, size_t length, int *passed, pid_t *send
     return got;
 }
 
-int net_pidfd(pid_t pid)
+int net_pidfd([[maybe_unused]] pid_t pid)
 {
 #ifdef SYS_pidfd_open
     return (int)syscall(SYS_pidfd_open, pid, 0);
 #else
-    (void)pid;
     errno = ENOSYS;
     return -1;
 #endif

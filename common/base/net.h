@@ -5,7 +5,6 @@
 
 #include "common/base/error.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define MAX_COUNT 65536
+constexpr int MAX_COUNT = 65536;
 
 /* Where a word may stand. */
 enum {
@@ -51,7 +51,7 @@ static const struct {
     {"if-supported", POLICY_IF_SUPPORTED, AFTER_BIND},
 };
 
-#define WORD_COUNT (sizeof words / sizeof *words)
+constexpr size_t WORD_COUNT = sizeof words / sizeof *words;
 
 const char *policy_name(enum policy_word word)
 {
@@ -95,7 +95,7 @@ static int scan_word(const char **cursor, int place, enum policy_word *word, str
 static bool scan_count(const char **cursor, char lead, uint32_t *count)
 {
     const char *digits = *cursor + 1;
-    char *end = NULL;
+    char *end = nullptr;
 
     if (**cursor != lead || *digits < '0' || *digits > '9')
         return false;
@@ -183,12 +183,12 @@ static int parse_bind_to(struct policy *policy, const char *at, struct error *er
 
 int policy_check_map_by(const char *text, struct error *err)
 {
-    return *text ? parse_map_by(&(struct policy){0}, text, err) : 0;
+    return *text ? parse_map_by(&(struct policy){}, text, err) : 0;
 }
 
 int policy_check_bind_to(const char *text, struct error *err)
 {
-    return *text ? parse_bind_to(&(struct policy){0}, text, err) : 0;
+    return *text ? parse_bind_to(&(struct policy){}, text, err) : 0;
 }
 
 static int parse_part(struct policy *policy, const char *name, const char *text,
@@ -217,7 +217,7 @@ static int check_rankfile(struct policy *policy, struct error *err)
 int policy_parse(struct policy *policy, const char *map_by, const char *rank_by,
                  const char *bind_to, const char *rankfile, struct error *err)
 {
-    *policy = (struct policy){0};
+    *policy = (struct policy){};
     if (parse_part(policy, "map-by", map_by, parse_map_by, err) < 0 ||
         parse_part(policy, "rank-by", rank_by, parse_rank_by, err) < 0 ||
         parse_part(policy, "bind-to", bind_to, parse_bind_to, err) < 0)
@@ -240,9 +240,9 @@ int policy_parse(struct policy *policy, const char *map_by, const char *rank_by,
 int policy_parse_step(struct policy *policy, const char *map_by, const char *bind_to,
                       const char *rankfile, struct error *err)
 {
-    const char *instead = NULL;
+    const char *instead = nullptr;
 
-    if (policy_parse(policy, map_by, NULL, bind_to, rankfile, err) < 0)
+    if (policy_parse(policy, map_by, nullptr, bind_to, rankfile, err) < 0)
         return -1;
     if (policy->map_by == POLICY_NODE)
         instead = policy->ppr ? "--ntasks-per-node" : "--distribution=cyclic";

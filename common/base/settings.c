@@ -13,8 +13,8 @@ enum {
     LONGEST_PATH = 1024
 };
 
-static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix", NULL};
-static const char *const report_names[] = {"bindings", "timing", NULL};
+static const char *const dialect_names[] = {"pmi1", "pmi2", "pmix", nullptr};
+static const char *const report_names[] = {"bindings", "timing", nullptr};
 
 static bool among(const char *value, const char *const *words)
 {
@@ -29,8 +29,8 @@ static const char *scan_number(const char *text, unsigned *number)
 {
     size_t digits = strspn(text, "0123456789");
 
-    *number = (unsigned)strtoul(text, NULL, 10);
-    return digits > 0 && digits < 10 ? text + digits : NULL;
+    *number = (unsigned)strtoul(text, nullptr, 10);
+    return digits > 0 && digits < 10 ? text + digits : nullptr;
 }
 
 static bool number_within(const char *value, unsigned low, unsigned high)
@@ -48,7 +48,7 @@ const char *dialect_name(enum dialect dialect)
 
 bool setting_is_on(const char *value)
 {
-    return among(value, (const char *[]){"1", "yes", "true", "on", NULL});
+    return among(value, (const char *[]){"1", "yes", "true", "on", nullptr});
 }
 
 bool setting_survives(const char *on_failure)
@@ -58,7 +58,7 @@ bool setting_survives(const char *on_failure)
 
 unsigned setting_number(const char *value)
 {
-    return (unsigned)strtoul(value, NULL, 10);
+    return (unsigned)strtoul(value, nullptr, 10);
 }
 
 /* Returns a bit for each of `names` in a list, or 0 if it has any other word. */
@@ -95,13 +95,13 @@ bool setting_ports(const char *value, unsigned *low, unsigned *high)
 {
     const char *rest = scan_number(value, low);
 
-    rest = rest && *rest == '-' ? scan_number(rest + 1, high) : NULL;
+    rest = rest && *rest == '-' ? scan_number(rest + 1, high) : nullptr;
     return rest && !*rest && *low > 0 && *low <= *high && *high <= 65535;
 }
 
 static int check_switch(const char *value, struct error *err)
 {
-    if (setting_is_on(value) || among(value, (const char *[]){"0", "no", "false", "off", NULL}))
+    if (setting_is_on(value) || among(value, (const char *[]){"0", "no", "false", "off", nullptr}))
         return 0;
     return errorf(err, "use yes or no");
 }
@@ -113,7 +113,7 @@ static int check_protocols(const char *value, struct error *err)
 
 static int check_on_failure(const char *value, struct error *err)
 {
-    if (among(value, (const char *[]){"abort", "notify", NULL}))
+    if (among(value, (const char *[]){"abort", "notify", nullptr}))
         return 0;
     return errorf(err, "use abort or notify");
 }
@@ -167,7 +167,7 @@ static int check_bind_to(const char *value, struct error *err)
 
 static int check_report(const char *value, struct error *err)
 {
-    if (setting_reports(value) || check_switch(value, NULL) == 0)
+    if (setting_reports(value) || check_switch(value, nullptr) == 0)
         return 0;
     return errorf(err, "use bindings, timing, both with a comma, or no");
 }
@@ -190,7 +190,7 @@ const struct setting setting_table[SETTING_COUNT] = {
                          "end the step when a fence has waited this long"},
     [SETTING_PATIENCE] = {"patience", "PATIENCE", "SECONDS", "60", check_seconds,
                           "name the missing ranks when the first fence has waited this long"},
-    [SETTING_OVERSUBSCRIBE] = {"oversubscribe", "OVERSUBSCRIBE", NULL, "no", check_switch,
+    [SETTING_OVERSUBSCRIBE] = {"oversubscribe", "OVERSUBSCRIBE", nullptr, "no", check_switch,
                                "spawn even when no task slot is free"},
     [SETTING_SERVER] = {"server", "SERVER", "FILE", "", check_path,
                         "meet other jobs through the 'wireup serve' that wrote FILE"},
@@ -200,7 +200,8 @@ const struct setting setting_table[SETTING_COUNT] = {
                         "keep a step's files here on each node"},
     [SETTING_FANOUT] = {"fanout", "FANOUT", "N", "16", check_fanout,
                         "give each node at most N children in the tree that carries fences"},
-    [SETTING_VERBOSE] = {"verbose", "VERBOSE", NULL, "no", check_switch, "say what the daemons do"},
+    [SETTING_VERBOSE] = {"verbose", "VERBOSE", nullptr, "no", check_switch,
+                         "say what the daemons do"},
 };
 
 bool setting_needs_value(enum setting_id id)
@@ -252,7 +253,7 @@ int settings_assign(struct settings *settings, const char *word, struct error *e
         const char *name = setting_table[id].name;
 
         if (length == strlen(name) && strncasecmp(word, name, length) == 0)
-            return settings_set(settings, id, word[length] ? word + length + 1 : NULL, err);
+            return settings_set(settings, id, word[length] ? word + length + 1 : nullptr, err);
         errorf(&names, "%s%s%s", names.text, id ? ", " : "", name);
     }
     return errorf(err, "there is no setting '%.*s'; there are %s", (int)length, word, names.text);

@@ -5,7 +5,6 @@
 
 #include "common/base/error.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define SETTING_PREFIX "SLURM_WIREUP_"

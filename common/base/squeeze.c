@@ -18,7 +18,7 @@ enum {
     HIGH = 0x80
 };
 
-#define ONES UINT64_C(0x0101010101010101)
+constexpr uint64_t ONES = 0x0101010101010101;
 
 /* In both directions, a group's digits are worked on side by side. */
 static char *pack_group(const char *digits, char *out)

@@ -16,12 +16,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAGIC UINT64_C(0x3453564b50555257)
-#define UNIT sizeof(uint64_t) /* records and tables start at a multiple of this */
+constexpr uint64_t MAGIC = 0x3453564b50555257;
+constexpr size_t UNIT = sizeof(uint64_t); /* records and tables start at a multiple of this */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
-#define FILE_MAX ((uint64_t)UNIT << 32)
+constexpr uint64_t FILE_MAX = (uint64_t)UNIT << 32;
 
 enum {
     FIRST_SIZE = 256 * 1024,
@@ -159,7 +159,7 @@ static uint64_t allocate(struct store *store, uint64_t length, struct error *err
 static struct store *map_file(int fd, uint64_t size, int protection, struct error *err)
 {
     struct store *store = calloc(1, sizeof *store);
-    void *bytes = store ? mmap(NULL, size, protection,
+    void *bytes = store ? mmap(nullptr, size, protection,
                                fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0)
                         : MAP_FAILED;
 
@@ -168,7 +168,7 @@ static struct store *map_file(int fd, uint64_t size, int protection, struct erro
         free(store);
         if (fd >= 0)
             close(fd);
-        return NULL;
+        return nullptr;
     }
     store->fd = fd;
     store->bytes = bytes;
@@ -181,7 +181,7 @@ struct store *store_create(struct error *err)
     struct store *store = map_file(-1, FIRST_SIZE, PROT_READ | PROT_WRITE, err);
 
     if (!store)
-        return NULL;
+        return nullptr;
     store->used = sizeof(struct header);
     store->header->magic = MAGIC;
     store->header->size = FIRST_SIZE;
@@ -198,7 +198,7 @@ struct store *store_open(int fd, struct error *err)
     if (store && store->header->magic != MAGIC) {
         errorf(err, "the key-value store has a format that this version cannot read");
         store_destroy(store);
-        return NULL;
+        return nullptr;
     }
     return store;
 }
@@ -222,8 +222,8 @@ int store_share(struct store *store)
         return -1;
     bool sized =
         resize(fd, store->mapped) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
-    void *bytes =
-        sized ? mmap(NULL, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    void *bytes = sized ? mmap(nullptr, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+                        : MAP_FAILED;
     if (bytes == MAP_FAILED) {
         close(fd);
         return -1;
@@ -381,5 +381,5 @@ int store_put(struct store *store, const struct store_entry *entry, struct error
 {
     struct store_offer offer = {*entry, strlen(entry->key) + 1, strlen(entry->value) + 1, 0};
 
-    return store_offer(store, &offer, 1, NULL, err);
+    return store_offer(store, &offer, 1, nullptr, err);
 }

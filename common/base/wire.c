@@ -46,7 +46,7 @@ static const char *find_last_block(const char *at, const char *end)
         else if (starts_with(at, end, "endcmd\n") && so_far >= total)
             return stop;
     }
-    return NULL;
+    return nullptr;
 }
 
 static ssize_t measure(const char *bytes, size_t length, enum wire_format *format,
@@ -71,7 +71,7 @@ static ssize_t measure(const char *bytes, size_t length, enum wire_format *forma
             return errorf(err, "a PMI message starts with neither \"cmd=\" nor a length");
         if (HEADER + body <= WIRE_MESSAGE_MAX)
             return length >= (size_t)(HEADER + body) ? HEADER + body : 0;
-        last = NULL;
+        last = nullptr;
         length = HEADER + body;
     }
     if (last)
@@ -102,7 +102,7 @@ static bool takes_rest_of_line(const char *key, const char *end)
 
 static char *split_line(char *at, char *end, enum wire_direction direction)
 {
-    char *out = at, *key = NULL, *equals = NULL, *stop = NULL;
+    char *out = at, *key = nullptr, *equals = nullptr, *stop = nullptr;
 
     end[-1] = ' ';
     for (char *space; at < end; at = space + 1) {
@@ -146,15 +146,15 @@ static char *split_frame(char *at, const char *end)
 
     while (at < end) {
         char *stop = memchr(at, ';', end - at);
-        char *equals = stop ? memchr(at, '=', stop - at) : NULL;
+        char *equals = stop ? memchr(at, '=', stop - at) : nullptr;
 
         if (!equals)
-            return NULL;
+            return nullptr;
         out = keep_field(out, at, equals, stop);
         for (at = stop + 1; at < end && *at == ';'; at = stop + 1) {
             stop = memchr(at + 1, ';', end - at - 1);
             if (!stop)
-                return NULL;
+                return nullptr;
             memmove(out - 1, at, stop - at);
             out += stop - at;
             out[-1] = '\0';
@@ -180,7 +180,7 @@ ssize_t wire_parse(char *bytes, size_t length, enum wire_direction direction,
         message->end = split_block(bytes, end);
     } else {
         bytes += HEADER;
-        message->end = starts_with(bytes, end, "cmd=") ? split_frame(bytes, end) : NULL;
+        message->end = starts_with(bytes, end, "cmd=") ? split_frame(bytes, end) : nullptr;
         if (!message->end)
             return errorf(err, "a PMI-2 message is not of the form \"cmd=NAME;key=value;\"");
     }
@@ -202,11 +202,11 @@ bool wire_next(const struct wire_message *message, struct wire_field *field)
 
 const char *wire_get(const struct wire_message *message, const char *key)
 {
-    for (struct wire_field field = {0}; wire_next(message, &field);) {
+    for (struct wire_field field = {}; wire_next(message, &field);) {
         if (strcmp(field.key, key) == 0)
             return field.value;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Returns where the number ends, or NULL. */
@@ -218,7 +218,7 @@ static const char *read_int(const char *text, int *value)
     errno = 0;
     wide = strtol(text, &end, 10);
     *value = (int)wide;
-    return errno || end == text || wide < INT_MIN || wide > INT_MAX ? NULL : end;
+    return errno || end == text || wide < INT_MIN || wide > INT_MAX ? nullptr : end;
 }
 
 int wire_to_int(const char *text, int fallback)
@@ -286,7 +286,7 @@ void wire_begin(struct wire_writer *writer, enum wire_format format, const char 
 {
     writer->length = 0;
     writer->format = format;
-    writer->fault = NULL;
+    writer->fault = nullptr;
     if (format == WIRE_FRAME)
         append(writer, "      ", HEADER);
     wire_add(writer, format == WIRE_BLOCK ? "mcmd" : "cmd", command);

@@ -5,11 +5,10 @@
 
 #include "common/base/error.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
-#define WIRE_MESSAGE_MAX 1000000
+constexpr int WIRE_MESSAGE_MAX = 1000000;
 
 enum wire_format {
     WIRE_LINE,  /* PMI-1: "cmd=put key=a value=b\n" */

@@ -48,7 +48,7 @@ static void shelf_destroy(void *arg)
 
 static GHashTable *find_job(struct cache *cache, const char *name)
 {
-    GHashTable *job = name == cache->self.job ? cache->peers : NULL;
+    GHashTable *job = name == cache->self.job ? cache->peers : nullptr;
 
     return job ? job : g_hash_table_lookup(cache->jobs, name);
 }
@@ -57,7 +57,7 @@ static struct shelf *find_shelf(struct cache *cache, wireup_proc_t proc)
 {
     GHashTable *job = find_job(cache, proc.job);
 
-    return job ? g_hash_table_lookup(job, GINT_TO_POINTER(proc.rank)) : NULL;
+    return job ? g_hash_table_lookup(job, GINT_TO_POINTER(proc.rank)) : nullptr;
 }
 
 static struct shelf *make_shelf(struct cache *cache, wireup_proc_t proc)
@@ -66,12 +66,12 @@ static struct shelf *make_shelf(struct cache *cache, wireup_proc_t proc)
     struct shelf *shelf = find_shelf(cache, proc);
 
     if (!job) {
-        job = g_hash_table_new_full(NULL, NULL, NULL, shelf_destroy);
+        job = g_hash_table_new_full(nullptr, nullptr, nullptr, shelf_destroy);
         g_hash_table_insert(cache->jobs, g_strdup(proc.job), job);
     }
     if (!shelf) {
         shelf = g_new0(struct shelf, 1);
-        shelf->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_destroy);
+        shelf->entries = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, entry_destroy);
         g_hash_table_insert(job, GINT_TO_POINTER(proc.rank), shelf);
     }
     return shelf;
@@ -81,15 +81,15 @@ struct cache *cache_create(wireup_proc_t self)
 {
     struct cache *cache = g_new0(struct cache, 1);
 
-    pthread_mutex_init(&cache->lock, NULL);
+    pthread_mutex_init(&cache->lock, nullptr);
     cache->self = self;
     cache->epoch = 1;
     cache->jobs =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
     cache->mine = make_shelf(cache, self);
     cache->peers = find_job(cache, self.job);
-    cache->pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    cache->draining = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    cache->pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    cache->draining = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     return cache;
 }
 
@@ -149,7 +149,7 @@ static void withdraw(void *key, void *entry, void *cache)
 }
 
 /* Returns whether the shelf can go. */
-static gboolean clear_shelf(G_GNUC_UNUSED void *rank, void *value, void *arg)
+static gboolean clear_shelf(void *, void *value, void *arg)
 {
     const struct removal *removal = arg;
     struct shelf *shelf = value;
@@ -160,7 +160,7 @@ static gboolean clear_shelf(G_GNUC_UNUSED void *rank, void *value, void *arg)
             withdraw((char *)removal->key, g_hash_table_lookup(shelf->entries, removal->key),
                      removal->cache);
         if (g_hash_table_remove(shelf->entries, removal->key))
-            shelf->read = (struct bookmark){0};
+            shelf->read = (struct bookmark){};
     } else if (mine) {
         g_hash_table_foreach(shelf->entries, withdraw, removal->cache);
         g_hash_table_remove_all(shelf->entries);
@@ -169,7 +169,7 @@ static gboolean clear_shelf(G_GNUC_UNUSED void *rank, void *value, void *arg)
 }
 
 /* Returns whether the job's table can go. */
-static gboolean clear_job(G_GNUC_UNUSED void *name, void *job, void *arg)
+static gboolean clear_job(void *, void *job, void *arg)
 {
     const struct removal *removal = arg;
     void *rank = GINT_TO_POINTER(removal->rank);
@@ -187,25 +187,25 @@ void cache_remove(struct cache *cache, wireup_proc_t proc, const char *key)
     struct removal removal = {cache, proc.rank, key};
 
     pthread_mutex_lock(&cache->lock);
-    GHashTable *job = proc.job ? find_job(cache, proc.job) : NULL;
+    GHashTable *job = proc.job ? find_job(cache, proc.job) : nullptr;
 
     if (!proc.job)
         g_hash_table_foreach_remove(cache->jobs, clear_job, &removal);
-    else if (job && clear_job(NULL, job, &removal))
+    else if (job && clear_job(nullptr, job, &removal))
         g_hash_table_remove(cache->jobs, proc.job);
     pthread_mutex_unlock(&cache->lock);
 }
 
 void cache_drain(struct cache *cache, cache_fn *show, void *arg)
 {
-    static const wireup_value_t removed = {WIREUP_ANY, 0, {0}};
+    static const wireup_value_t removed = {WIREUP_ANY, 0, {}};
     GHashTableIter iter;
     void *key;
 
     pthread_mutex_lock(&cache->lock);
     g_hash_table_remove_all(cache->draining);
     g_hash_table_iter_init(&iter, cache->pending);
-    while (g_hash_table_iter_next(&iter, &key, NULL)) {
+    while (g_hash_table_iter_next(&iter, &key, nullptr)) {
         const struct entry *entry = g_hash_table_lookup(cache->mine->entries, key);
 
         if (is_shared(entry))
@@ -218,7 +218,7 @@ void cache_drain(struct cache *cache, cache_fn *show, void *arg)
     pthread_mutex_unlock(&cache->lock);
 }
 
-static void make_pending(void *key, G_GNUC_UNUSED void *value, void *pending)
+static void make_pending(void *key, void *, void *pending)
 {
     g_hash_table_add(pending, g_strdup(key));
 }
@@ -290,7 +290,8 @@ bool cache_query(struct cache *cache, const struct query *query, bool stale)
     bool answered = stale || is_current(cache, shelf);
 
     if (!query->pattern) {
-        const struct entry *entry = shelf ? g_hash_table_lookup(shelf->entries, query->key) : NULL;
+        const struct entry *entry =
+            shelf ? g_hash_table_lookup(shelf->entries, query->key) : nullptr;
 
         answered = entry && (answered || !is_shared(entry));
         if (answered)

@@ -8,8 +8,6 @@
 
 #include "common/wireup.h"
 
-#include <stdbool.h>
-
 /* A value of type WIREUP_ANY stands for a removal. It runs with the cache locked. */
 typedef void cache_fn(void *arg, const char *key, const wireup_value_t *, enum wireup_scope);
 

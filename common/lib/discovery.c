@@ -11,9 +11,9 @@
 
 const char *discovery_get(const struct discovery *d, const char *name)
 {
-    const char *value = name ? g_environ_getenv(d->env, name) : NULL;
+    const char *value = name ? g_environ_getenv(d->env, name) : nullptr;
 
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 void discovery_drop(struct discovery *d, const char *prefix)
@@ -26,7 +26,7 @@ void discovery_drop(struct discovery *d, const char *prefix)
         else
             *kept++ = *at;
     }
-    *kept = NULL;
+    *kept = nullptr;
 }
 
 bool discovery_is_older(const struct discovery *d, const char *name, const char *other)
@@ -51,12 +51,12 @@ int discovery_needs(const struct discovery *d, const char *name, int priority, s
 bool discovery_has_socket(const struct discovery *d, const char *name, struct error *why)
 {
     const char *text = discovery_get(d, name);
-    struct sockaddr_storage peer = {0};
+    struct sockaddr_storage peer = {};
     guint64 fd;
 
     if (discovery_needs(d, name, 0, why) < 0)
         return false;
-    if (g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, NULL) &&
+    if (g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &fd, nullptr) &&
         getpeername((int)fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 &&
         peer.ss_family == AF_UNIX && fcntl((int)fd, F_GETFD) == 0)
         return true;
@@ -74,7 +74,7 @@ int discovery_number(const struct discovery *d, const char *name, bool required,
                     d->plugin->choice.name, name);
     if (!text)
         return WIREUP_OK;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &value, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &value, nullptr))
         return FAIL(WIREUP_ERR_INVALID, "%s is '%.40s', not a number from 0 to %d", name, text,
                     INT_MAX);
     *number = (int)value;
@@ -101,7 +101,7 @@ int discovery_read(struct discovery *d, const struct discovery_variables *v)
 {
     struct identity *me = &d->me;
     const char *job = discovery_get(d, v->job);
-    g_autofree char *name = job && v->label ? g_strconcat(v->label, ".", job, NULL)
+    g_autofree char *name = job && v->label ? g_strconcat(v->label, ".", job, nullptr)
                                             : g_strdup(job ? job : d->plugin->choice.name);
 
     if (discovery_number(d, v->rank, true, &me->rank) ||
@@ -120,7 +120,7 @@ int discovery_read(struct discovery *d, const struct discovery_variables *v)
 bool discovery_from_wireup(const struct discovery *d, const char *name)
 {
     const char *marker = discovery_get(d, ATTACH_MARKER);
-    const char *list = marker ? strrchr(marker, ':') : NULL;
+    const char *list = marker ? strrchr(marker, ':') : nullptr;
     g_auto(GStrv) names = g_strsplit(list ? list + 1 : "", ",", -1);
 
     return g_strv_contains((const char *const *)names, name);

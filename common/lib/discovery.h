@@ -7,8 +7,6 @@
 
 #include "common/select.h"
 
-#include <stdbool.h>
-
 struct map;
 
 enum {

@@ -90,7 +90,7 @@ struct reader {
 static const char *take(struct reader *reader, size_t size)
 {
     if (size > (size_t)(reader->end - reader->at))
-        return NULL;
+        return nullptr;
     reader->at += size;
     return reader->at - size;
 }
@@ -115,7 +115,7 @@ static bool take_value(struct reader *reader, enum wireup_type type, wireup_valu
 {
     uint64_t size;
 
-    *value = (wireup_value_t){type, sizeof value->as.u, {0}};
+    *value = (wireup_value_t){type, sizeof value->as.u, {}};
     if (type == WIREUP_STRING) {
         *value = wireup_string(take_string(reader));
         return value->as.string;
@@ -154,7 +154,7 @@ static bool play(struct db *db, wireup_proc_t proc, const GString *commit)
 int journal_read(struct db *db, wireup_proc_t proc, uint32_t *next)
 {
     g_autoptr(GByteArray) page = g_byte_array_new();
-    g_autoptr(GString) commit = g_string_new(NULL);
+    g_autoptr(GString) commit = g_string_new(nullptr);
     bool mine = proc.job == db->discovery->me.job && proc.rank == db->discovery->me.rank;
 
     for (uint32_t number = *next;; number++) {

@@ -10,9 +10,9 @@
 pid_t lineage_parent(pid_t pid)
 {
     g_auto(GStrv) status = words_of_process(pid, "status");
-    const char *line = *status ? strstr(*status, "\nPPid:") : NULL;
+    const char *line = *status ? strstr(*status, "\nPPid:") : nullptr;
 
-    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+    return line ? (pid_t)strtol(line + strlen("\nPPid:"), nullptr, 10) : 0;
 }
 
 bool lineage_includes(pid_t pid)

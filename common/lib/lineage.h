@@ -3,7 +3,6 @@
 #ifndef WIREUP_LIB_LINEAGE_H
 #define WIREUP_LIB_LINEAGE_H
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Returns 0 if there is none. */

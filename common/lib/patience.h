@@ -4,7 +4,6 @@
 #define WIREUP_LIB_PATIENCE_H
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct patience {
     gint64 deadline;

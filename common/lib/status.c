@@ -2,7 +2,7 @@
 
 struct error *last_error(void)
 {
-    static __thread struct error error;
+    static thread_local struct error error;
 
     return &error;
 }

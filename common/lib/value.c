@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
 wireup_value_t wireup_int(int64_t number)
@@ -88,7 +87,7 @@ void wireup_value_free(wireup_value_t *value)
         return;
     if (value_is_indirect(value))
         g_free((void *)value->as.bytes);
-    *value = (wireup_value_t){WIREUP_ANY, 0, {0}};
+    *value = (wireup_value_t){WIREUP_ANY, 0, {}};
 }
 
 void wireup_pairs_free(wireup_pair_t *pairs, size_t count)
@@ -111,7 +110,7 @@ void value_format(const wireup_value_t *value, GString *out)
     } else if (value->type == WIREUP_FLOAT) {
         /* Fifteen digits show 0.1 as it was typed. */
         g_ascii_formatd(number, sizeof number, "%.15g", value->as.f);
-        if (g_ascii_strtod(number, NULL) != value->as.f)
+        if (g_ascii_strtod(number, nullptr) != value->as.f)
             g_ascii_dtostr(number, sizeof number, value->as.f);
         g_string_append(out, number);
     } else if (value->type == WIREUP_STRING) {
@@ -125,7 +124,7 @@ void value_format(const wireup_value_t *value, GString *out)
 
 void value_format_json(const wireup_pair_t *pairs, size_t count, GString *out)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     g_string_append_c(out, '{');
     for (size_t i = 0; i < count; i++) {

@@ -8,7 +8,7 @@ static int priority(const void *env, struct error *err)
     return allocation_priority_if(env, "PE_HOSTFILE", 20, err);
 }
 
-static int add_queue(void *allocation, char **words, unsigned line G_GNUC_UNUSED, struct error *err)
+static int add_queue(void *allocation, char **words, unsigned, struct error *err)
 {
     return allocation_add_counted(allocation, words[0], words[1], err);
 }

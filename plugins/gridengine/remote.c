@@ -6,9 +6,9 @@ static int priority(const void *env, struct error *err)
     return remote_priority_if(env, "PE_HOSTFILE", "qrsh", 20, err);
 }
 
-static void command(GPtrArray *words, const GPtrArray *hosts, char ***environment G_GNUC_UNUSED)
+static void command(GPtrArray *words, const GPtrArray *hosts, char ***)
 {
-    remote_add(words, "qrsh", "-inherit", "-V", remote_first(hosts)->name, NULL);
+    remote_add(words, "qrsh", "-inherit", "-V", remote_first(hosts)->name, nullptr);
 }
 
 const struct remote remote_gridengine = {

@@ -5,15 +5,14 @@
 #include <sched.h>
 #include <string.h>
 
-#define MAX_CPUS 65536
+constexpr int MAX_CPUS = 65536;
 
-static int priority(const void *env G_GNUC_UNUSED, struct error *err G_GNUC_UNUSED)
+static int priority(const void *, struct error *)
 {
     return 0;
 }
 
-static int read_local(char *const *env G_GNUC_UNUSED, struct allocation *allocation,
-                      struct error *err)
+static int read_local(char *const *, struct allocation *allocation, struct error *err)
 {
     cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
 

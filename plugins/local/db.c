@@ -3,7 +3,7 @@
 #include "common/lib/db.h"
 #include "plugins/library.h"
 
-static int hash_priority(G_GNUC_UNUSED const void *context, G_GNUC_UNUSED struct error *err)
+static int hash_priority(const void *, struct error *)
 {
     return 0;
 }

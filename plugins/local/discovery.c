@@ -7,12 +7,12 @@
 #include <glib.h>
 #include <unistd.h>
 
-static int singleton_priority(G_GNUC_UNUSED const void *context, G_GNUC_UNUSED struct error *err)
+static int singleton_priority(const void *, struct error *)
 {
     return PRIORITY_SINGLETON;
 }
 
-static int seed_priority(const void *context, G_GNUC_UNUSED struct error *err)
+static int seed_priority(const void *context, struct error *)
 {
     return ((const struct discovery *)context)->seed ? PRIORITY_SEED : CHOICE_UNUSABLE;
 }

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-static int null_priority(G_GNUC_UNUSED const void *context, G_GNUC_UNUSED struct error *err)
+static int null_priority(const void *, struct error *)
 {
     return 0;
 }

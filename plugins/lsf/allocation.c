@@ -13,10 +13,10 @@ static int add_words(struct allocation *allocation, const char *text, bool count
                      struct error *err)
 {
     g_autofree char *copy = g_strdup(text);
-    char *rest = NULL;
+    char *rest = nullptr;
 
-    for (char *name = strtok_r(copy, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
-        const char *slots = counted ? strtok_r(NULL, " ", &rest) : "1";
+    for (char *name = strtok_r(copy, " ", &rest); name; name = strtok_r(nullptr, " ", &rest)) {
+        const char *slots = counted ? strtok_r(nullptr, " ", &rest) : "1";
 
         if (allocation_add_counted(allocation, name, slots, err) < 0)
             return -1;

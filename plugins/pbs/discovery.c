@@ -10,7 +10,7 @@ static int pbs_priority(const void *context, struct error *err)
     const char *task = discovery_get(context, "PBS_TASKNUM");
 
     /* The script is task 1. PBS Professional writes the number in hexadecimal. */
-    if (task && g_ascii_strtoull(task, NULL, 16) == 1) {
+    if (task && g_ascii_strtoull(task, nullptr, 16) == 1) {
         errorf(err, "this is the job's script, not one of its tasks");
         return CHOICE_UNUSABLE;
     }
@@ -21,13 +21,13 @@ static int pbs_priority(const void *context, struct error *err)
 static int count_slots(struct discovery *d)
 {
     const char *path = discovery_get(d, "PBS_NODEFILE");
-    g_autofree char *text = NULL;
-    g_autoptr(GError) error = NULL;
+    g_autofree char *text = nullptr;
+    g_autoptr(GError) error = nullptr;
     unsigned slots = 0;
 
     if (discovery_get(d, "PBS_NP") || !path)
         return WIREUP_OK;
-    if (!g_file_get_contents(path, &text, NULL, &error))
+    if (!g_file_get_contents(path, &text, nullptr, &error))
         return FAIL(WIREUP_ERR_INVALID, "PBS_NP is not set, and PBS_NODEFILE is of no use: %s",
                     error->message);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -49,7 +49,7 @@ static int pbs_identify(struct discovery *d)
         .job = "PBS_JOBID",
         .rank = torque ? "PBS_VNODENUM" : "PBS_NODENUM",
         .size = "PBS_NP",
-        .node = torque ? "PBS_NODENUM" : NULL,
+        .node = torque ? "PBS_NODENUM" : nullptr,
     };
     int status = count_slots(d);
 

@@ -6,9 +6,9 @@ static int priority(const void *env, struct error *err)
     return remote_priority_if(env, "PBS_NODEFILE", "pbs_tmrsh", 40, err);
 }
 
-static void command(GPtrArray *words, const GPtrArray *hosts, char ***environment G_GNUC_UNUSED)
+static void command(GPtrArray *words, const GPtrArray *hosts, char ***)
 {
-    remote_add(words, "pbs_tmrsh", remote_first(hosts)->name, NULL);
+    remote_add(words, "pbs_tmrsh", remote_first(hosts)->name, nullptr);
 }
 
 const struct remote remote_pbs = {

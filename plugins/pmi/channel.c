@@ -13,28 +13,28 @@
 static const struct {
     const char *line, *line_reply, *frame;
 } names[] = {
-    [PMI_INIT] = {"init", "response_to_init", NULL},
-    [PMI_FULLINIT] = {NULL, NULL, "fullinit"},
-    [PMI_SHARE] = {NULL, NULL, "wireup-share"},
+    [PMI_INIT] = {"init", "response_to_init", nullptr},
+    [PMI_FULLINIT] = {nullptr, nullptr, "fullinit"},
+    [PMI_SHARE] = {nullptr, nullptr, "wireup-share"},
     [PMI_FINALIZE] = {"finalize", "finalize_ack", "finalize"},
-    [PMI_ABORT] = {"abort", NULL, "abort"},
-    [PMI_MAXES] = {"get_maxes", "maxes", NULL},
-    [PMI_APPNUM] = {"get_appnum", "appnum", NULL},
-    [PMI_UNIVERSE] = {"get_universe_size", "universe_size", NULL},
+    [PMI_ABORT] = {"abort", nullptr, "abort"},
+    [PMI_MAXES] = {"get_maxes", "maxes", nullptr},
+    [PMI_APPNUM] = {"get_appnum", "appnum", nullptr},
+    [PMI_UNIVERSE] = {"get_universe_size", "universe_size", nullptr},
     [PMI_JOB_NAME] = {"get_my_kvsname", "my_kvsname", "job-getid"},
     [PMI_PUT] = {"put", "put_result", "kvs-put"},
     [PMI_GET] = {"get", "get_result", "kvs-get"},
     [PMI_FENCE] = {"barrier_in", "barrier_out", "kvs-fence"},
     [PMI_JOB_ATTRIBUTE] = {"get", "get_result", "info-getjobattr"},
-    [PMI_PUT_NODE_ATTRIBUTE] = {NULL, NULL, "info-putnodeattr"},
-    [PMI_GET_NODE_ATTRIBUTE] = {NULL, NULL, "info-getnodeattr"},
-    [PMI_RING] = {NULL, NULL, "ring"},
+    [PMI_PUT_NODE_ATTRIBUTE] = {nullptr, nullptr, "info-putnodeattr"},
+    [PMI_GET_NODE_ATTRIBUTE] = {nullptr, nullptr, "info-getnodeattr"},
+    [PMI_RING] = {nullptr, nullptr, "ring"},
     [PMI_PUBLISH] = {"publish_name", "publish_result", "name-publish"},
     [PMI_LOOKUP] = {"lookup_name", "lookup_result", "name-lookup"},
     [PMI_UNPUBLISH] = {"unpublish_name", "unpublish_result", "name-unpublish"},
     [PMI_SPAWN] = {"spawn", "spawn_result", "spawn"},
-    [PMI_CONNECT] = {NULL, NULL, "job-connect"},
-    [PMI_DISCONNECT] = {NULL, NULL, "job-disconnect"},
+    [PMI_CONNECT] = {nullptr, nullptr, "job-connect"},
+    [PMI_DISCONNECT] = {nullptr, nullptr, "job-disconnect"},
 };
 
 static const char *name_of(const struct pmi_client *client, enum pmi_command command)
@@ -99,7 +99,7 @@ static int transmit(struct pmi_client *client, struct error *err)
 
 static int read_more(struct pmi_client *client, struct error *err)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct iovec space;
     struct msghdr header = {.msg_iov = &space, .msg_iovlen = 1, .msg_control = control};
     const struct cmsghdr *attached;
@@ -254,8 +254,8 @@ ssize_t channel_ask(struct pmi_client *client, enum pmi_command command,
         /* Slurm's server calls a port "value". */
         if (!text)
             text = wire_get(&client->reply, "value");
-        result =
-            channel_copy(wire_get_bool(&client->reply, "found", true) ? text : NULL, value, size);
+        result = channel_copy(wire_get_bool(&client->reply, "found", true) ? text : nullptr, value,
+                              size);
         if (result == PMI_ABSENT)
             errorf(err, "the PMI server's answer to %s has no %s", name_of(client, command), key);
     } else if (client->info.wireup && command != PMI_LOOKUP) {
@@ -286,7 +286,7 @@ int pmi_client_fence(struct pmi_client *client, struct error *err)
     if (client->fd < 0)
         return 0;
 
-    int status = call_with(client, PMI_FENCE, NULL, err) < 0 ? -1 : 0;
+    int status = call_with(client, PMI_FENCE, nullptr, err) < 0 ? -1 : 0;
 
     /* Hydra answers a PMI-2 fence at once, but holds a get that misses until all ranks have fenced.
      */
@@ -304,7 +304,7 @@ void pmi_client_abort(struct pmi_client *client, int code, const char *message)
     enum {
         MESSAGE_MAX = 4096
     };
-    struct wire_writer writer = {0};
+    struct wire_writer writer = {};
     char text[MESSAGE_MAX];
 
     channel_copy(message ? message : "", text, sizeof text);
@@ -318,7 +318,7 @@ void pmi_client_abort(struct pmi_client *client, int code, const char *message)
         wire_add_bool(&writer, "isworld", true);
         wire_add(&writer, "msg", client->info.wireup ? text : "aborted");
     }
-    if (client->fd >= 0 && wire_end(&writer, NULL) == 0)
+    if (client->fd >= 0 && wire_end(&writer, nullptr) == 0)
         send_all(client->fd, writer.bytes, writer.length);
     free(writer.bytes);
 }

@@ -20,15 +20,15 @@ static struct pmi_client *create(int fd, int version, struct error *err)
 
     if (!client) {
         errorf(err, "out of memory");
-        return NULL;
+        return nullptr;
     }
     client->fd = fd;
     client->passed = -1;
     client->info.version = version;
     client->info.key_max = PMI_KEY_MAX;
     client->info.value_max = PMI_VALUE_MAX;
-    pthread_mutex_init(&client->lock, NULL);
-    pthread_mutex_init(&client->store_lock, NULL);
+    pthread_mutex_init(&client->lock, nullptr);
+    pthread_mutex_init(&client->store_lock, nullptr);
     return client;
 }
 
@@ -52,7 +52,7 @@ static int greet(struct pmi_client *client, struct error *err)
     struct pmi_info *info = &client->info;
     const struct pmi_pair fields[] = {{"pmi_version", info->version == 1 ? "1" : "2"},
                                       {"pmi_subversion", info->version == 1 ? "1" : "0"},
-                                      {0}};
+                                      {}};
 
     if (channel_tell(client, PMI_INIT, fields, err) < 0)
         return -1;
@@ -77,8 +77,9 @@ static void read_introduction(struct pmi_client *client)
 static int ask_job_name(struct pmi_client *client, struct error *err)
 {
     struct pmi_info *info = &client->info;
-    ssize_t length = channel_ask(client, PMI_JOB_NAME, NULL, client->frames ? "jobid" : "kvsname",
-                                 info->job, sizeof info->job, err);
+    ssize_t length =
+        channel_ask(client, PMI_JOB_NAME, nullptr, client->frames ? "jobid" : "kvsname", info->job,
+                    sizeof info->job, err);
 
     if (length >= (ssize_t)sizeof info->job)
         return errorf(err, "the PMI server's name for the job is too long");
@@ -87,13 +88,13 @@ static int ask_job_name(struct pmi_client *client, struct error *err)
 
 static int join_wireup(struct pmi_client *client, struct error *err)
 {
-    if (channel_tell(client, PMI_SHARE, NULL, err) < 0)
+    if (channel_tell(client, PMI_SHARE, nullptr, err) < 0)
         return -1;
     read_introduction(client);
     channel_copy(wire_get(&client->reply, "jobid"), client->info.job, sizeof client->info.job);
     /* Without the store, as when this process is out of descriptors, gets are requests. */
     if (client->passed >= 0)
-        client->store = store_open(client->passed, NULL);
+        client->store = store_open(client->passed, nullptr);
     client->passed = -1;
     return 0;
 }
@@ -103,7 +104,7 @@ static int join_pmi2(struct pmi_client *client, struct error *err)
     const struct pmi_pair fields[] = {{"pmijobid", getenv("PMI_JOBID")},
                                       {"pmirank", getenv("PMI_RANK")},
                                       {"threaded", "FALSE"},
-                                      {0}};
+                                      {}};
 
     if (channel_tell(client, PMI_FULLINIT, fields, err) < 0)
         return -1;
@@ -122,13 +123,13 @@ static int join_pmi1(struct pmi_client *client, struct error *err)
     info->rank = wire_to_int(getenv("PMI_RANK"), -1);
     info->size = wire_to_int(getenv("PMI_SIZE"), -1);
     info->spawned = wire_to_int(getenv("PMI_SPAWNED"), 0) == 1;
-    if (channel_tell(client, PMI_MAXES, NULL, err) < 0)
+    if (channel_tell(client, PMI_MAXES, nullptr, err) < 0)
         return -1;
     key_size = wire_get_int(&client->reply, "keylen_max", 0);
     value_size = wire_get_int(&client->reply, "vallen_max", 0);
     if (key_size < 2 || value_size < 2)
         return errorf(err, "the PMI server leaves no room for keys or values");
-    if (ask_job_name(client, err) < 0 || channel_tell(client, PMI_APPNUM, NULL, err) < 0)
+    if (ask_job_name(client, err) < 0 || channel_tell(client, PMI_APPNUM, nullptr, err) < 0)
         return -1;
     info->appnum = wire_get_int(&client->reply, "appnum", -1);
     info->key_max = key_size <= PMI_KEY_MAX ? key_size - 1 : PMI_KEY_MAX;
@@ -156,7 +157,7 @@ struct pmi_client *pmi_client_open(int version, struct error *err)
 {
     const char *text = getenv("PMI_FD");
     int fd = wire_to_int(text, -1);
-    struct pmi_client *client = NULL;
+    struct pmi_client *client = nullptr;
     struct stat status;
 
     if (version != 1 && version != 2)
@@ -172,7 +173,7 @@ struct pmi_client *pmi_client_open(int version, struct error *err)
         client = create(fd, version, err);
     if (client && join(client, err) < 0) {
         destroy(client);
-        return NULL;
+        return nullptr;
     }
     return client;
 }
@@ -182,15 +183,15 @@ struct pmi_client *pmi_client_open_alone(struct error *err)
     struct pmi_client *client = create(-1, 2, err);
 
     if (!client)
-        return NULL;
+        return nullptr;
     client->frames = true;
     client->info.size = 1;
     channel_copy("singleton", client->info.job, sizeof client->info.job);
     client->store = store_create(err);
-    client->attributes = client->store ? store_create(err) : NULL;
+    client->attributes = client->store ? store_create(err) : nullptr;
     if (!client->attributes) {
         destroy(client);
-        return NULL;
+        return nullptr;
     }
     return client;
 }
@@ -201,7 +202,7 @@ int pmi_client_close(struct pmi_client *client, struct error *err)
 
     if (!client)
         return 0;
-    status = client->fd < 0 ? 0 : channel_tell(client, PMI_FINALIZE, NULL, err);
+    status = client->fd < 0 ? 0 : channel_tell(client, PMI_FINALIZE, nullptr, err);
     destroy(client);
     return status;
 }
@@ -217,7 +218,7 @@ int pmi_client_universe(struct pmi_client *client, int *size, struct error *err)
     ssize_t length =
         client->frames
             ? pmi_client_get_job_attribute(client, "universeSize", text, sizeof text, err)
-            : channel_ask(client, PMI_UNIVERSE, NULL, "size", text, sizeof text, err);
+            : channel_ask(client, PMI_UNIVERSE, nullptr, "size", text, sizeof text, err);
 
     *size = wire_to_int(text, -1);
     return length == -1 ? -1 : 0;

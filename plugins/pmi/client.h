@@ -11,12 +11,11 @@
 #include "common/base/error.h"
 #include "plugins/pmi/sizes.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#define PMI_ABSENT (-2) /* from the calls that read a value: there is none */
+constexpr int PMI_ABSENT = -2; /* from the calls that read a value: there is none */
 
 struct pmi_client;
 

@@ -13,7 +13,7 @@ static int name_field(const struct pmi_client *client, const char *name, struct 
 int pmi_client_publish(struct pmi_client *client, const char *name, const char *port,
                        struct error *err)
 {
-    struct pmi_pair fields[] = {{0}, {"port", port}, {0}};
+    struct pmi_pair fields[] = {{0}, {"port", port}, {}};
 
     if (name_field(client, name, fields, err) < 0 ||
         channel_check(client, "port", port, client->info.value_max, err) < 0)
@@ -66,7 +66,7 @@ static void write_pmi1_spawn(struct wire_writer *writer, const struct pmi_progra
         add_pairs(writer, "preput_num", "preput_key_", "preput_val_", preput,
                   program == programs ? preput_count : 0);
         add_pairs(writer, "info_num", "info_key_", "info_val_", program->info, program->info_count);
-        wire_add(writer, "endcmd", NULL);
+        wire_add(writer, "endcmd", nullptr);
     }
 }
 
@@ -114,7 +114,7 @@ static int tell_wireup(struct pmi_client *client, enum pmi_command command, cons
 {
     if (!client->info.wireup)
         return errorf(err, "only wireup's PMI server can connect one job to another");
-    return channel_tell(client, command, (struct pmi_pair[]){{"jobid", job}, {0}}, err);
+    return channel_tell(client, command, (struct pmi_pair[]){{"jobid", job}, {}}, err);
 }
 
 int pmi_client_connect(struct pmi_client *client, const char *job, struct error *err)

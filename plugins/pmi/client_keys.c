@@ -15,7 +15,7 @@ static ssize_t read_store(struct pmi_client *client, struct store *store, const 
 
     pthread_mutex_lock(&client->store_lock);
     ssize_t length = store_get(store, key, &entry) ? (ssize_t)unsqueeze(entry.value, value, size)
-                                                   : channel_copy(NULL, value, size);
+                                                   : channel_copy(nullptr, value, size);
     pthread_mutex_unlock(&client->store_lock);
     return length;
 }
@@ -30,8 +30,10 @@ static int check_key(const struct pmi_client *client, const char *key, struct er
 static int put(struct pmi_client *client, enum pmi_command command, struct store *own,
                const char *key, const char *value, struct error *err)
 {
-    const struct pmi_pair fields[] = {
-        {"kvsname", client->frames ? NULL : client->info.job}, {"key", key}, {"value", value}, {0}};
+    const struct pmi_pair fields[] = {{"kvsname", client->frames ? nullptr : client->info.job},
+                                      {"key", key},
+                                      {"value", value},
+                                      {}};
     int status;
 
     if (check_key(client, key, err) < 0 ||
@@ -65,25 +67,25 @@ static ssize_t get(struct pmi_client *client, enum pmi_command command, struct p
                    struct pmi_pair second, const char *key, char *value, size_t size,
                    struct error *err)
 {
-    const struct pmi_pair fields[] = {first, second, {"key", key}, {0}};
+    const struct pmi_pair fields[] = {first, second, {"key", key}, {}};
 
     if (check_key(client, key, err) < 0)
         return -1;
     return channel_ask(client, command, fields, "value", value, size, err);
 }
 
-static const struct pmi_pair nothing = {"", NULL};
+static const struct pmi_pair nothing = {"", nullptr};
 
 ssize_t pmi_client_get_job_attribute(struct pmi_client *client, const char *key, char *value,
                                      size_t size, struct error *err)
 {
-    const struct pmi_pair space = {"kvsname", client->frames ? NULL : client->info.job};
+    const struct pmi_pair space = {"kvsname", client->frames ? nullptr : client->info.job};
 
     if (client->fd >= 0)
         return get(client, PMI_JOB_ATTRIBUTE, space, nothing, key, value, size, err);
     if (strcmp(key, "PMI_process_mapping") == 0)
         return channel_copy("(vector,(0,1,1))", value, size);
-    return channel_copy(strcmp(key, "universeSize") == 0 ? "1" : NULL, value, size);
+    return channel_copy(strcmp(key, "universeSize") == 0 ? "1" : nullptr, value, size);
 }
 
 ssize_t pmi_client_get(struct pmi_client *client, const char *job, int source, const char *key,
@@ -105,8 +107,9 @@ ssize_t pmi_client_get(struct pmi_client *client, const char *job, int source, c
     if (!own && channel_check(client, "job name", job, sizeof client->info.job - 1, err) < 0)
         return -1;
     snprintf(number, sizeof number, "%d", source);
-    return get(client, PMI_GET, space, (struct pmi_pair){"srcid", client->frames ? number : NULL},
-               key, value, size, err);
+    return get(client, PMI_GET, space,
+               (struct pmi_pair){"srcid", client->frames ? number : nullptr}, key, value, size,
+               err);
 }
 
 ssize_t pmi_client_get_node_attribute(struct pmi_client *client, const char *key, bool wait,

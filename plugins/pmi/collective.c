@@ -94,7 +94,7 @@ static void barrier_done(void *arg, const struct outcome *outcome)
         close_round(round, err.text);
     } else {
         kvs_delivered(engine->kvs, round->group, round->mark);
-        close_round(round, NULL);
+        close_round(round, nullptr);
     }
 }
 
@@ -108,7 +108,7 @@ struct arc {
 static GBytes *ring_news(const struct round *round)
 {
     const struct step *step = round->engine->step;
-    GString *news = g_string_new(NULL);
+    GString *news = g_string_new(nullptr);
     struct arc arc = {0, "", ""};
 
     for (uint32_t i = 0; i < step->task_count; i++) {
@@ -158,7 +158,7 @@ static void ring_done(void *arg, const struct outcome *outcome)
     const struct step *step = round->engine->step;
     uint32_t nodes = map_node_count(step->map), before = step->node, after = step->node;
     g_autofree struct arc *arcs = read_arcs(step, outcome->data);
-    const struct pmi_request *previous = NULL;
+    const struct pmi_request *previous = nullptr;
     uint32_t position = 0;
     const char *left;
 
@@ -187,7 +187,7 @@ static void ring_done(void *arg, const struct outcome *outcome)
             previous = request;
     }
     answer_ring(previous, position, left, arcs[after].left);
-    close_round(round, NULL);
+    close_round(round, nullptr);
 }
 
 /* The round may be gone when this returns. */
@@ -206,7 +206,7 @@ static void collect(struct round *round)
         members[i] = round->members[i];
     collective.tag = tag;
     collective.members = members;
-    collective.take_part = ring ? NULL : take_part;
+    collective.take_part = ring ? nullptr : take_part;
     round->collecting = true;
     if (round->confined)
         round->kept = g_steal_pointer(&news);
@@ -276,8 +276,8 @@ static void enter(struct pmi_request *request, enum collective_kind kind, const 
                   const char *tag)
 {
     struct pmi_engine *engine = request->engine;
-    struct round *round = NULL;
-    g_autofree char *group = NULL;
+    struct round *round = nullptr;
+    g_autofree char *group = nullptr;
 
     if (ranks)
         group = g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const guchar *)ranks->data,
@@ -287,7 +287,7 @@ static void enter(struct pmi_request *request, enum collective_kind kind, const 
         if (round->collecting || round->seats[request->local].request ||
             round->collective.kind != kind || g_strcmp0(round->tag, tag) != 0 ||
             g_strcmp0(round->group, group) != 0)
-            round = NULL;
+            round = nullptr;
     }
     if (!round)
         round = open_round(engine, kind, ranks, group, tag);
@@ -351,8 +351,8 @@ static void group_barrier(struct pmi_request *request, const char *group)
     else if (!world && !key_ranks_have(ranks, step->tasks[request->local].rank))
         pmi_refuse(request, "the task is not in the group of its barrier");
     else if ((request = pmi_defer(request)))
-        enter(request, COLLECTIVE_PMI_FENCE, world || ranks->len == step->size ? NULL : ranks,
-              strcmp(tag, "0") == 0 ? NULL : tag);
+        enter(request, COLLECTIVE_PMI_FENCE, world || ranks->len == step->size ? nullptr : ranks,
+              strcmp(tag, "0") == 0 ? nullptr : tag);
 }
 
 void pmi_barrier(struct pmi_request *request, const struct wire_message *message)
@@ -362,17 +362,17 @@ void pmi_barrier(struct pmi_request *request, const struct wire_message *message
     if (group)
         group_barrier(request, group);
     else if ((request = pmi_defer(request)))
-        enter(request, COLLECTIVE_PMI_FENCE, NULL, NULL);
+        enter(request, COLLECTIVE_PMI_FENCE, nullptr, nullptr);
 }
 
 void pmi_ring(struct pmi_request *request, const struct wire_message *message)
 {
     const char *left = pmi_require(request, message, "ring-left", PMI_VALUE_MAX);
-    const char *right = left ? pmi_require(request, message, "ring-right", PMI_VALUE_MAX) : NULL;
+    const char *right = left ? pmi_require(request, message, "ring-right", PMI_VALUE_MAX) : nullptr;
 
     if (right && (request = pmi_defer(request))) {
         request->detail[LEFT] = g_strdup(left);
         request->detail[RIGHT] = g_strdup(right);
-        enter(request, COLLECTIVE_PMI_RING, NULL, NULL);
+        enter(request, COLLECTIVE_PMI_RING, nullptr, nullptr);
     }
 }

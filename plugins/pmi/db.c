@@ -69,7 +69,7 @@ static int pmi_get_page(wireup_proc_t proc, uint32_t number, GByteArray *page)
     char key[PMI_KEY_SIZE];
     char text[PMI_VALUE_SIZE + 3];
     ssize_t length =
-        pmi_client_get(pmi_link, own_job ? NULL : proc.job, proc.rank,
+        pmi_client_get(pmi_link, own_job ? nullptr : proc.job, proc.rank,
                        page_key(key, proc.rank, number), text, PMI_VALUE_SIZE, last_error());
     int state = 0;
     unsigned saved = 0;

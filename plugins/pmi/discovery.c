@@ -82,7 +82,7 @@ static int pmi_map(const struct identity *me, struct wireup_map *result)
 static int pmi_identify(struct discovery *d)
 {
     struct identity *me = &d->me;
-    struct wireup_map map = {0};
+    struct wireup_map map = {};
     int status = discovery_read(d, &variables);
 
     if (status == WIREUP_OK)

@@ -14,7 +14,7 @@ void pmi_publish(struct pmi_request *request, const struct wire_message *message
 {
     struct host *host = request->engine->host;
     const char *key = require_name(request, message);
-    const char *port = key ? pmi_require(request, message, "port", PMI_VALUE_MAX) : NULL;
+    const char *port = key ? pmi_require(request, message, "port", PMI_VALUE_MAX) : nullptr;
 
     if (port && (request = pmi_defer(request))) {
         struct name name = {.key = key, .value = port, .length = strlen(port) + 1, .text = true};
@@ -52,7 +52,7 @@ static void looked_up(void *arg, enum status status, const struct name *found, s
 void pmi_lookup(struct pmi_request *request, const struct wire_message *message)
 {
     struct host *host = request->engine->host;
-    char *keys[] = {(char *)require_name(request, message), NULL};
+    char *keys[] = {(char *)require_name(request, message), nullptr};
 
     if (keys[0] && (request = pmi_defer(request)))
         host->lookup(host, request->local, keys, 0, 0, looked_up, request);
@@ -61,7 +61,7 @@ void pmi_lookup(struct pmi_request *request, const struct wire_message *message)
 void pmi_unpublish(struct pmi_request *request, const struct wire_message *message)
 {
     struct host *host = request->engine->host;
-    char *keys[] = {(char *)require_name(request, message), NULL};
+    char *keys[] = {(char *)require_name(request, message), nullptr};
 
     if (keys[0] && (request = pmi_defer(request)))
         host->unpublish(host, request->local, keys, pmi_conclude, request);
@@ -130,7 +130,7 @@ static void read_field(struct spawn_reader *reader, const char *key, const char 
     if (is_indexed(key, "preput_key_", "ppkey")) {
         if (reader->preput->len == 0)
             reader->preput_block = reader->apps->len;
-        reader->preput_key = reader->preput_block == reader->apps->len ? value : NULL;
+        reader->preput_key = reader->preput_block == reader->apps->len ? value : nullptr;
     } else if (is_indexed(key, "preput_val_", "ppval") && reader->preput_key) {
         g_ptr_array_add(reader->preput, (char *)g_steal_pointer(&reader->preput_key));
         g_ptr_array_add(reader->preput, (char *)value);
@@ -147,7 +147,7 @@ static int complete_spawn(struct spawn_reader *reader, struct error *err)
         struct spawn_app *app = &g_array_index(reader->apps, struct spawn_app, i);
         GPtrArray *argv = reader->argvs->pdata[i];
 
-        g_ptr_array_add(argv, NULL);
+        g_ptr_array_add(argv, nullptr);
         app->argv = (char *const *)argv->pdata;
         if (!*app->argv[0])
             return errorf(err, "part %u of a spawn names no program", i + 1);
@@ -158,7 +158,7 @@ static int complete_spawn(struct spawn_reader *reader, struct error *err)
     for (guint i = 0; i < reader->preput->len; i += 2)
         reader->spawn.must_init |=
             g_strcmp0(reader->preput->pdata[i], "PARENT_ROOT_PORT_NAME") == 0;
-    g_ptr_array_add(reader->preput, NULL);
+    g_ptr_array_add(reader->preput, nullptr);
     reader->spawn.preput = (char *const *)reader->preput->pdata;
     reader->spawn.apps = (const struct spawn_app *)reader->apps->data;
     reader->spawn.app_count = reader->apps->len;
@@ -178,9 +178,8 @@ static void conclude_with(struct pmi_request *request, enum status status, const
     pmi_release(request);
 }
 
-static void spawned(void *request, enum status status, const char *job, const struct map *map)
+static void spawned(void *request, enum status status, const char *job, const struct map *)
 {
-    (void)map;
     conclude_with(request, status, "jobid", job);
 }
 
@@ -193,7 +192,7 @@ void pmi_spawn(struct pmi_request *request, const struct wire_message *message)
     struct spawn_reader reader = {.apps = apps, .argvs = argvs, .preput = preput};
     struct error err;
 
-    for (struct wire_field field = {0}; wire_next(message, &field);)
+    for (struct wire_field field = {}; wire_next(message, &field);)
         read_field(&reader, field.key, field.value);
     if (complete_spawn(&reader, &err) < 0)
         pmi_refuse(request, "%s", err.text);
@@ -202,10 +201,8 @@ void pmi_spawn(struct pmi_request *request, const struct wire_message *message)
 }
 
 /* The client need not copy the other job's keys, since a get can name that job. */
-static void described(void *request, enum status status, const char *job, const struct map *map)
+static void described(void *request, enum status status, const char *, const struct map *)
 {
-    (void)job;
-    (void)map;
     conclude_with(request, status, "kvscopy", "FALSE");
 }
 

@@ -64,7 +64,8 @@ void pmi_acknowledge(const struct pmi_request *request);
 void pmi_fail(const struct pmi_request *request, const char *reason);
 /* As pmi_fail(), for a request that is at fault. Many clients drop the reason, so the user is told
  * of each task's first. */
-void pmi_refuse(const struct pmi_request *request, const char *format, ...) G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 2, 3)]]
+void pmi_refuse(const struct pmi_request *request, const char *format, ...);
 /* Returns the field, or refuses the request and returns NULL if it is absent or too long. An empty
  * one counts as absent unless `limit` is PMI_VALUE_MAX. */
 const char *pmi_require(const struct pmi_request *request, const struct wire_message *message,

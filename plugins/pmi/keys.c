@@ -43,10 +43,10 @@ static const char *job_attribute(struct pmi_engine *engine, const char *key)
     if (strcmp(key, "PMI_hwloc_xmlfile") == 0)
         return engine->host->topology(engine->host);
     if (strcmp(key, "PMI_dead_processes") == 0)
-        return engine->dead->len ? rank_list(engine, engine->dead) : NULL;
+        return engine->dead->len ? rank_list(engine, engine->dead) : nullptr;
     if (strcmp(key, "universeSize") == 0)
         return number(engine, engine->step->universe);
-    return NULL;
+    return nullptr;
 }
 
 static const char *node_attribute(struct pmi_engine *engine, const char *key)
@@ -59,7 +59,7 @@ static const char *node_attribute(struct pmi_engine *engine, const char *key)
     if (strcmp(key, "localRanksCount") == 0)
         return number(engine, step->task_count);
     if (strcmp(key, "localRanks") != 0)
-        return NULL;
+        return nullptr;
     g_string_truncate(engine->scratch, 0);
     for (uint32_t i = 0; i < step->task_count; i++)
         g_string_append_printf(engine->scratch, "%s%u", i ? "," : "", step->tasks[i].rank);
@@ -85,7 +85,7 @@ static void answer(const struct pmi_request *request, const char *value)
     }
     writer = pmi_reply(request);
     if (request->format == WIRE_FRAME)
-        wire_add_bool(writer, "found", value != NULL);
+        wire_add_bool(writer, "found", value != nullptr);
     if (value)
         wire_add(writer, "value", value);
     pmi_send(request, -1);
@@ -96,7 +96,7 @@ static const char *other_job(const struct pmi_request *request, const struct wir
 {
     const char *job = wire_get(message, message->format == WIRE_FRAME ? "jobid" : "kvsname");
 
-    return job && *job && strcmp(job, request->engine->step->name) != 0 ? job : NULL;
+    return job && *job && strcmp(job, request->engine->step->name) != 0 ? job : nullptr;
 }
 
 /* Reads a put and charges the task for it, or refuses it. */
@@ -107,7 +107,7 @@ static bool admit(const struct pmi_request *request, const struct wire_message *
     size_t cost;
 
     *key = pmi_require(request, message, "key", PMI_KEY_MAX);
-    *value = *key ? pmi_require(request, message, "value", PMI_VALUE_MAX) : NULL;
+    *value = *key ? pmi_require(request, message, "value", PMI_VALUE_MAX) : nullptr;
     if (!*value)
         return false;
     cost = strlen(*key) + strlen(*value) + ENTRY_COST;
@@ -164,20 +164,18 @@ void pmi_get(struct pmi_request *request, const struct wire_message *message)
     if (!job) {
         answer(request, find(request->engine, key));
     } else if (strlen(job) > JOB_NAME_MAX) {
-        answer(request, NULL);
+        answer(request, nullptr);
     } else if ((request = pmi_defer(request))) {
         source = wire_get_int(message, "srcid", 0);
         host->fetch(host, "pmi", (struct member){job, MAX(source, 0)}, key, 0, fetched, request);
     }
 }
 
-void pmi_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
-               void *arg)
+void pmi_serve(void *self, uint32_t, const char *key, unsigned, outcome_fn *done, void *arg)
 {
-    const char *value = key && pmi_open_kvs(self, NULL) == 0 ? find(self, key) : NULL;
+    const char *value = key && pmi_open_kvs(self, nullptr) == 0 ? find(self, key) : nullptr;
     g_autoptr(GBytes) data = g_bytes_new(value, value ? strlen(value) : 0);
 
-    (void)rank, (void)timeout;
     done(arg, &(struct outcome){.status = value ? STATUS_OK : STATUS_NOT_FOUND, .data = data});
 }
 
@@ -224,7 +222,7 @@ void pmi_review_waiters(struct pmi_engine *engine)
         idle += stuck[i] || engine->tasks[i].gone;
     g_free(stuck);
     if (idle == count)
-        wake(engine, NULL, NULL);
+        wake(engine, nullptr, nullptr);
 }
 
 void pmi_put_node_attribute(struct pmi_request *request, const struct wire_message *message)

@@ -33,8 +33,8 @@ struct kvs *kvs_create(char *const *preput, struct error *err)
 {
     struct kvs *kvs = g_new0(struct kvs, 1);
 
-    kvs->log = g_string_new(NULL);
-    kvs->scratch = g_string_new(NULL);
+    kvs->log = g_string_new(nullptr);
+    kvs->scratch = g_string_new(nullptr);
     kvs->marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     kvs->store = store_create(err);
     for (; kvs->store && preput && preput[0] && preput[1]; preput += 2) {
@@ -80,7 +80,7 @@ const char *kvs_get(struct kvs *kvs, const char *key)
     struct store_entry entry;
 
     if (!store_get(kvs->store, key, &entry))
-        return NULL;
+        return nullptr;
     g_string_set_size(kvs->scratch, 2 * strlen(entry.value));
     unsqueeze(entry.value, kvs->scratch->str, kvs->scratch->len + 1);
     return kvs->scratch->str;
@@ -92,23 +92,23 @@ static void recall(struct kvs *kvs)
     g_autoptr(GBytes) front = g_steal_pointer(&kvs->travelling);
 
     if (front)
-        g_string_prepend_len(kvs->log, g_bytes_get_data(front, NULL),
+        g_string_prepend_len(kvs->log, g_bytes_get_data(front, nullptr),
                              (gssize)g_bytes_get_size(front));
 }
 
 GBytes *kvs_news(struct kvs *kvs, const char *group, uint64_t *mark)
 {
-    const uint64_t *sent = group ? g_hash_table_lookup(kvs->marks, group) : NULL;
+    const uint64_t *sent = group ? g_hash_table_lookup(kvs->marks, group) : nullptr;
     size_t from = sent && *sent > kvs->dropped ? *sent - kvs->dropped : 0;
     GString *news;
 
     recall(kvs);
     *mark = kvs->dropped + kvs->log->len;
     if (!group && !kvs->log->len)
-        return NULL;
+        return nullptr;
     if (!group) {
         kvs->travelling = g_string_free_to_bytes(kvs->log);
-        kvs->log = g_string_new(NULL);
+        kvs->log = g_string_new(nullptr);
         return g_bytes_ref(kvs->travelling);
     }
     /* The clock goes too, under no key: it stands for puts that came here from other groups. */

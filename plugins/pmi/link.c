@@ -41,8 +41,8 @@ void pmi_link_close(void)
 {
     if (--users > 0 || mpi_will_finalize())
         return;
-    pmi_client_close(pmi_link, NULL);
-    pmi_link = NULL;
+    pmi_client_close(pmi_link, nullptr);
+    pmi_link = nullptr;
 }
 
 int pmi_link_status(ssize_t result, const char *action)

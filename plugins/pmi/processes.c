@@ -15,7 +15,7 @@
 #define PARENT_PORT "wireup-parent-port"
 #define NO_PORT "none" /* Hydra may never answer a PMI-2 get of a key that is absent */
 
-static int pmi_priority(const void *context, G_GNUC_UNUSED struct error *err)
+static int pmi_priority(const void *context, struct error *)
 {
     const struct discovery *d = context;
 
@@ -78,7 +78,7 @@ static int pmi_spawn(const struct identity *me, const wireup_app_t *apps, size_t
     g_autofree struct pmi_program *programs = g_new0(struct pmi_program, count);
     g_autofree struct program_parts *parts = g_new0(struct program_parts, count);
     g_autofree char *rank = g_strdup_printf("%d", me->rank);
-    g_autofree char *action = g_strconcat("spawn ", apps[0].argv[0], NULL);
+    g_autofree char *action = g_strconcat("spawn ", apps[0].argv[0], nullptr);
     const struct pmi_pair preput[] = {
         {PARENT_JOB, me->job}, {PARENT_RANK, rank}, {PARENT_PORT, port ? port : NO_PORT}};
     char name[sizeof me->job] = "";
@@ -90,7 +90,7 @@ static int pmi_spawn(const struct identity *me, const wireup_app_t *apps, size_t
 
     for (size_t i = 0; i < count; i++)
         g_ptr_array_unref(parts[i].words);
-    *job = *name ? g_strdup(name) : NULL;
+    *job = *name ? g_strdup(name) : nullptr;
     return pmi_link_status(result, action);
 }
 
@@ -98,8 +98,9 @@ static char *inherited(const char *key)
 {
     char text[PMI_VALUE_SIZE];
 
-    return pmi_client_get(pmi_link, NULL, -1, key, text, sizeof text, NULL) >= 0 ? g_strdup(text)
-                                                                                 : NULL;
+    return pmi_client_get(pmi_link, nullptr, -1, key, text, sizeof text, nullptr) >= 0
+               ? g_strdup(text)
+               : nullptr;
 }
 
 static int pmi_parent(char **job, int *rank, char **port)
@@ -112,8 +113,8 @@ static int pmi_parent(char **job, int *rank, char **port)
 
     /* A parent that is an MPI program leaves none of these keys. */
     *job = number ? inherited(PARENT_JOB) : g_strdup(info->parent);
-    *rank = number ? (int)strtol(number, NULL, 10) : WIREUP_UNKNOWN;
-    *port = number ? inherited(PARENT_PORT) : NULL;
+    *rank = number ? (int)strtol(number, nullptr, 10) : WIREUP_UNKNOWN;
+    *port = number ? inherited(PARENT_PORT) : nullptr;
     if (g_strcmp0(*port, NO_PORT) == 0)
         g_clear_pointer(port, g_free);
     return WIREUP_OK;

@@ -4,7 +4,6 @@
 #define WIREUP_PMI_RECORD_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct records {

@@ -45,7 +45,7 @@ void pmi_send(const struct pmi_request *request, int fd)
         return;
     if (wire_end(&engine->writer, &err) < 0) {
         write_failure(request, err.text);
-        if (wire_end(&engine->writer, NULL) < 0)
+        if (wire_end(&engine->writer, nullptr) < 0)
             return;
     }
     engine->host->send(engine->host, request->local, engine->writer.bytes, engine->writer.length,
@@ -100,7 +100,7 @@ const char *pmi_require(const struct pmi_request *request, const struct wire_mes
                    message->command, length, limit);
     else
         return value;
-    return NULL;
+    return nullptr;
 }
 
 struct pmi_request *pmi_defer(const struct pmi_request *request)
@@ -111,7 +111,7 @@ struct pmi_request *pmi_defer(const struct pmi_request *request)
     if (task->waiting >= PMI_WAITING_MAX) {
         pmi_refuse(request, "the task has reached the limit of %d unanswered requests",
                    PMI_WAITING_MAX);
-        return NULL;
+        return nullptr;
     }
     task->waiting++;
     copy = g_new(struct pmi_request, 1);

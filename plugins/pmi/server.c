@@ -73,42 +73,37 @@ static struct wire_writer *introduce(const struct pmi_request *request)
     return writer;
 }
 
-static void on_fullinit(struct pmi_request *request, const struct wire_message *message)
+static void on_fullinit(struct pmi_request *request, const struct wire_message *)
 {
-    (void)message;
     introduce(request);
     pmi_send(request, -1);
 }
 
 /* What wireup's own client sends in place of fullinit. The reply brings the store's descriptor. */
-static void on_share(struct pmi_request *request, const struct wire_message *message)
+static void on_share(struct pmi_request *request, const struct wire_message *)
 {
-    (void)message;
     wire_add(introduce(request), "jobid", request->engine->step->name);
     pmi_send(request, kvs_share(request->engine->kvs));
 }
 
-static void on_maxes(struct pmi_request *request, const struct wire_message *message)
+static void on_maxes(struct pmi_request *request, const struct wire_message *)
 {
     struct wire_writer *writer = pmi_reply(request);
 
-    (void)message;
     wire_add_int(writer, "kvsname_max", PMI_NAME_SIZE);
     wire_add_int(writer, "keylen_max", PMI_KEY_SIZE);
     wire_add_int(writer, "vallen_max", PMI_VALUE_SIZE);
     pmi_send(request, -1);
 }
 
-static void on_appnum(struct pmi_request *request, const struct wire_message *message)
+static void on_appnum(struct pmi_request *request, const struct wire_message *)
 {
-    (void)message;
     wire_add_int(pmi_reply(request), "appnum", app_of(request));
     pmi_send(request, -1);
 }
 
-static void on_universe(struct pmi_request *request, const struct wire_message *message)
+static void on_universe(struct pmi_request *request, const struct wire_message *)
 {
-    (void)message;
     wire_add_int(pmi_reply(request), "size", request->engine->step->universe);
     pmi_send(request, -1);
 }
@@ -145,7 +140,7 @@ static void on_finalize(struct pmi_request *request, const struct wire_message *
 /* Over PMI-2, MPICH and its kin give MPI_Abort's code only in the text: "MPI_Abort(comm, 42)". */
 static int code_in_text(const char *text, int fallback)
 {
-    const char *call = strstr(text, "MPI_Abort("), *comma = call ? strchr(call, ',') : NULL;
+    const char *call = strstr(text, "MPI_Abort("), *comma = call ? strchr(call, ',') : nullptr;
     char *end;
     long code;
 
@@ -160,7 +155,7 @@ static void on_abort(struct pmi_request *request, const struct wire_message *mes
     static const char *const text_keys[] = {"message", "msg", "error_msg"};
     struct host *host = request->engine->host;
     int code = wire_get_int(message, "exitcode", 1);
-    const char *text = NULL;
+    const char *text = nullptr;
 
     for (size_t i = 0; i < G_N_ELEMENTS(text_keys) && !text; i++)
         text = wire_get(message, text_keys[i]);
@@ -242,23 +237,22 @@ static ssize_t feed(void *self, uint32_t local, char *bytes, size_t length, stru
     if (engine->tasks[local].gone && strcmp(message.command, "abort") != 0)
         return used;
     request.format = message.format == WIRE_FRAME ? WIRE_FRAME : WIRE_LINE;
-    thrid = message.format == WIRE_FRAME ? wire_get(&message, "thrid") : NULL;
+    thrid = message.format == WIRE_FRAME ? wire_get(&message, "thrid") : nullptr;
     if (thrid && g_strlcpy(request.thrid, thrid, sizeof request.thrid) >= sizeof request.thrid)
         return errorf(err, "a PMI-2 message has a thrid that is too long to be a pointer");
     dispatch(&request, &message);
     return used;
 }
 
-static void *create(struct host *host, struct error *err)
+static void *create(struct host *host, struct error *)
 {
     struct pmi_engine *engine = g_new0(struct pmi_engine, 1);
 
-    (void)err;
     engine->host = host;
     engine->step = host->step;
     engine->node_attributes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     engine->dead = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    engine->scratch = g_string_new(NULL);
+    engine->scratch = g_string_new(nullptr);
     return engine;
 }
 
@@ -299,7 +293,7 @@ static void environment(void *self, uint32_t rank, GPtrArray *variables)
     g_ptr_array_add(variables, g_strdup_printf("PMI_RANK=%u", rank));
     g_ptr_array_add(variables, g_strdup_printf("PMI_SIZE=%u", step->size));
     g_ptr_array_add(variables, g_strdup_printf("PMI_JOBID=%s", step->name));
-    g_ptr_array_add(variables, g_strdup_printf("PMI_SPAWNED=%d", step->parent.job != NULL));
+    g_ptr_array_add(variables, g_strdup_printf("PMI_SPAWNED=%d", step->parent.job != nullptr));
     /* MPICH 5 will not choose for itself when it finds both PMI and PMIx. */
     g_ptr_array_add(variables, g_strdup_printf("?MPIR_CVAR_PMI_VERSION=%s", version));
     /* Intel MPI would rather guess from Slurm's variables, and is wrong if nodes differ in size. */

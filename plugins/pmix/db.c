@@ -38,7 +38,8 @@ static char *fence_mark(unsigned number)
 static int find_mark(pmix_rank_t rank, const char *key)
 {
     pmix_value_t *value;
-    pmix_status_t status = pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_IMMEDIATE, &value);
+    pmix_status_t status =
+        pmix_link_get(pmix_link_proc(nullptr, rank), key, PMIX_IMMEDIATE, &value);
 
     pmix_link_free(value);
     return pmix_link_status(status, "fence");
@@ -65,7 +66,7 @@ static int pmix_priority(const void *context, struct error *err)
 
 static int pmix_open(const struct discovery *d)
 {
-    g_autofree char *wireups = g_strconcat(d->me.job, ":", NULL);
+    g_autofree char *wireups = g_strconcat(d->me.job, ":", nullptr);
     const char *marker = discovery_get(d, ATTACH_MARKER);
 
     clients_leave = d->repeats && !(marker && g_str_has_prefix(marker, wireups));
@@ -86,7 +87,7 @@ static size_t pmix_page_size(void)
 
 static int put(const char *name, pmix_value_t value)
 {
-    pmix_key_t key = {0};
+    pmix_key_t key = {};
 
     g_strlcpy(key, name, sizeof key);
     return pmix_link_status(pmix_link.Put(PMIX_GLOBAL, key, &value), "commit");
@@ -97,7 +98,7 @@ static char *page_key(uint32_t number)
     return g_strdup_printf(DB_RESERVED "page.%u", number);
 }
 
-static int pmix_put_page(G_GNUC_UNUSED int rank, uint32_t number, const uint8_t *bytes, size_t size)
+static int pmix_put_page(int, uint32_t number, const uint8_t *bytes, size_t size)
 {
     g_autofree char *key = page_key(number);
 
@@ -118,7 +119,7 @@ static int commit_mark(const char *key)
 
 int pmix_db_seal(const char *job, const char *token)
 {
-    g_autofree char *key = g_strconcat(DB_RESERVED "seal.", token, NULL);
+    g_autofree char *key = g_strconcat(DB_RESERVED "seal.", token, nullptr);
 
     pthread_mutex_lock(&seals_lock);
     g_hash_table_replace(seals, g_strdup(job), g_strdup(key));
@@ -136,10 +137,10 @@ void pmix_db_unseal(const char *job)
 static int await_seal(const pmix_proc_t *proc, uint32_t page)
 {
     pmix_info_t timeout = pmix_link_flag(PMIX_TIMEOUT);
-    pmix_value_t *value = NULL;
+    pmix_value_t *value = nullptr;
 
     pthread_mutex_lock(&seals_lock);
-    g_autofree char *key = g_strdup(page == 0 ? g_hash_table_lookup(seals, proc->nspace) : NULL);
+    g_autofree char *key = g_strdup(page == 0 ? g_hash_table_lookup(seals, proc->nspace) : nullptr);
 
     if (marked_fences && pmix_link_is_prrtes() && strcmp(proc->nspace, pmix_link.self.nspace) == 0)
         key = fence_mark(marked_fences - 1);
@@ -163,7 +164,7 @@ static int pmix_get_page(wireup_proc_t owner, uint32_t number, GByteArray *page)
 {
     pmix_proc_t proc = pmix_link_proc(owner.job, owner.rank);
     g_autofree char *key = page_key(number);
-    pmix_value_t *value = NULL;
+    pmix_value_t *value = nullptr;
     int status = await_seal(&proc, number);
 
     if (status == WIREUP_OK)
@@ -212,13 +213,13 @@ static int fence_script(const pmix_proc_t *all, const char *mark)
     g_autofree pmix_proc_t *ranks = g_new(pmix_proc_t, size);
 
     for (int rank = 0; rank < size; rank++)
-        ranks[rank] = pmix_link_proc(NULL, rank);
+        ranks[rank] = pmix_link_proc(nullptr, rank);
     return fence_among(ranks, size);
 }
 
 static int pmix_fence(void)
 {
-    pmix_proc_t all = pmix_link_proc(NULL, PMIX_RANK_WILDCARD);
+    pmix_proc_t all = pmix_link_proc(nullptr, PMIX_RANK_WILDCARD);
 
     if (!clients_leave && !pmix_link_is_prrtes())
         return fence_among(&all, 1);
@@ -263,7 +264,7 @@ static wireup_value_t convert(const pmix_value_t *value)
     case PMIX_BYTE_OBJECT:
         return wireup_bytes(value->data.bo.bytes, value->data.bo.size);
     default:
-        return (wireup_value_t){WIREUP_ANY, 0, {0}};
+        return (wireup_value_t){WIREUP_ANY, 0, {}};
     }
 }
 
@@ -307,7 +308,7 @@ static bool pmix_log(const char *line)
     /* Slurm's server says yes, and prints the line where nobody sees it. PRRTE's prints it twice.
      */
     return !pmix_link_is_slurms() && !pmix_link_is_prrtes() &&
-           pmix_link.Log(&message, 1, NULL, 0) == PMIX_SUCCESS;
+           pmix_link.Log(&message, 1, nullptr, 0) == PMIX_SUCCESS;
 }
 
 const struct db_plugin db_pmix = {

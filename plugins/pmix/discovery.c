@@ -16,7 +16,7 @@ static struct map *vector_map(int size)
 {
     g_autofree char *vector = pmix_link_string(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
 
-    return vector ? map_from_vector(vector, size, NULL) : NULL;
+    return vector ? map_from_vector(vector, size, nullptr) : nullptr;
 }
 
 static char **node_names(void)
@@ -53,7 +53,7 @@ static int local_rank(const struct identity *me)
 static void locate(struct identity *me)
 {
     struct map *layout = vector_map(me->size);
-    g_auto(GStrv) names = layout ? NULL : node_names();
+    g_auto(GStrv) names = layout ? nullptr : node_names();
 
     if (layout) {
         library_locate(layout, me);
@@ -94,7 +94,7 @@ static int add_nodes(struct map *map, const struct map *layout, char **names)
     uint32_t count = layout ? map_node_count(layout) : g_strv_length(names);
 
     for (uint32_t node = 0; node < count; node++) {
-        g_autofree char *host = NULL;
+        g_autofree char *host = nullptr;
 
         if (layout && map_node_size(layout, node) > 0)
             host = pmix_link_string(map_node_rank(layout, node, 0), PMIX_HOSTNAME);
@@ -116,10 +116,10 @@ static int *app_ends(int size)
 
         if (ranks < 1 || ranks > size - end ||
             (app > 0 && pmix_link_app_number(app, PMIX_APPLDR) != end))
-            return NULL;
+            return nullptr;
         ends[app] = end += ranks;
     }
-    return end == size ? g_steal_pointer(&ends) : NULL;
+    return end == size ? g_steal_pointer(&ends) : nullptr;
 }
 
 static int pmix_map(const struct identity *me, struct wireup_map *result)
@@ -139,7 +139,7 @@ static int pmix_map(const struct identity *me, struct wireup_map *result)
             app = 0;
         }
         while (map_app_count(map) <= (uint32_t)app)
-            map_add_app(map, NULL);
+            map_add_app(map, nullptr);
         node = layout ? (int)map_node_of(layout, rank) : node_by_name(names, rank);
         if (node >= 0)
             map_append(map, node, app, 1);

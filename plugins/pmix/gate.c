@@ -46,7 +46,7 @@ static void *create(struct host *host, struct error *err)
 
     if (offered && fd < 0) {
         errorf(err, "cannot listen on 127.0.0.1 for PMIx: %s", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     struct gate *gate = g_new(struct gate, 1);
     *gate = (struct gate){
@@ -56,7 +56,7 @@ static void *create(struct host *host, struct error *err)
                    .oversubscribed =
                        sched_getaffinity(0, sizeof cpus, cpus) == 0 &&
                        host->step->task_count > (unsigned)CPU_COUNT_S(sizeof cpus, cpus)},
-        .listener = offered ? listener_create(host->loop, fd, on_connection, gate) : NULL,
+        .listener = offered ? listener_create(host->loop, fd, on_connection, gate) : nullptr,
         .port = port,
         .early = g_array_new(FALSE, FALSE, sizeof(int)),
     };
@@ -75,7 +75,8 @@ static void destroy(void *self)
     listener_destroy(gate->listener);
 }
 
-static void add(GPtrArray *variables, const char *format, ...) G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 2, 3)]]
+static void add(GPtrArray *variables, const char *format, ...);
 
 static void add(GPtrArray *variables, const char *format, ...)
 {
@@ -131,9 +132,8 @@ static void start(void *self)
         line_adopt(g_array_index(early, int, i));
 }
 
-static void ended(void *self, uint32_t local)
+static void ended(void *, uint32_t local)
 {
-    (void)self;
     server->clients[local].ended = true;
     wanted_review(local);
     fence_review();

@@ -42,7 +42,7 @@ int pmix_link_open(bool repeats)
     if (load() != WIREUP_OK)
         return WIREUP_ERR_NO_SERVER;
     if (status == PMIX_SUCCESS)
-        status = pmix_link.Init(&pmix_link.self, NULL, 0);
+        status = pmix_link.Init(&pmix_link.self, nullptr, 0);
     if (status != PMIX_SUCCESS)
         return FAIL(WIREUP_ERR_NO_SERVER, "the PMIx server does not answer (%s)",
                     pmix_link.Error_string(status));
@@ -51,7 +51,7 @@ int pmix_link_open(bool repeats)
 
 void pmix_link_close(void)
 {
-    pmix_link.Finalize(NULL, 0);
+    pmix_link.Finalize(nullptr, 0);
 }
 
 bool pmix_link_is_slurms(void)
@@ -119,7 +119,7 @@ static pmix_status_t get(pmix_proc_t proc, const char *key, const pmix_info_t *i
     /* libpmix merges the open requests about a rank, and answers them all with the first's miss. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-    *value = NULL;
+    *value = nullptr;
     pthread_mutex_lock(&lock);
     pmix_status_t status = pmix_link.Get(&proc, key, info, count, value);
 
@@ -157,7 +157,7 @@ static int get_number(pmix_rank_t rank, const char *key, const pmix_info_t *info
     pmix_value_t *value;
     int number = WIREUP_UNKNOWN;
 
-    if (get(pmix_link_proc(NULL, rank), key, info, count, &value) != PMIX_SUCCESS)
+    if (get(pmix_link_proc(nullptr, rank), key, info, count, &value) != PMIX_SUCCESS)
         return number;
     if (value->type == PMIX_UINT16)
         number = value->data.uint16;
@@ -196,9 +196,9 @@ char *pmix_link_string(pmix_rank_t rank, const char *key)
 {
     pmix_value_t *value;
 
-    if (pmix_link_get(pmix_link_proc(NULL, rank), key, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
-        return NULL;
-    char *text = value->type == PMIX_STRING ? g_strdup(value->data.string) : NULL;
+    if (pmix_link_get(pmix_link_proc(nullptr, rank), key, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
+        return nullptr;
+    char *text = value->type == PMIX_STRING ? g_strdup(value->data.string) : nullptr;
 
     pmix_link_free(value);
     return text;
@@ -208,5 +208,5 @@ GArray *pmix_link_local_peers(void)
 {
     g_autofree char *list = pmix_link_string(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
 
-    return list ? ranges_parse(list, UINT16_MAX, NULL) : NULL;
+    return list ? ranges_parse(list, UINT16_MAX, nullptr) : nullptr;
 }

@@ -7,7 +7,6 @@
 
 #include <glib.h>
 #include <pmix.h>
-#include <stdbool.h>
 
 #define PMIX_LINK_CALLS(X)                                                                         \
     X(Init)                                                                                        \
@@ -27,7 +26,7 @@
 
 /* Valid between pmix_link_open() and pmix_link_close(). */
 extern struct pmix_link {
-#define DECLARE(name) __typeof__(PMIx_##name) *(name);
+#define DECLARE(name) typeof(PMIx_##name) *(name);
     PMIX_LINK_CALLS(DECLARE)
 #undef DECLARE
     pmix_proc_t self;

@@ -8,7 +8,6 @@
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -28,7 +27,7 @@ static struct {
 
 int port_listen(unsigned tasks, unsigned *port)
 {
-    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     if (fd < 0)
@@ -50,12 +49,12 @@ int port_listen(unsigned tasks, unsigned *port)
 int port_peer_is_ours(int fd, struct error *err)
 {
     static int diag = -1;
-    struct sockaddr_in near = {0}, far = {0};
+    struct sockaddr_in near = {}, far = {};
     struct {
         struct nlmsghdr header;
         struct inet_diag_req_v2 request;
     } question = {{sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
-                  {AF_INET, IPPROTO_TCP, 0, 0, ~0U, {0}}};
+                  {AF_INET, IPPROTO_TCP, 0, 0, ~0U, {}}};
     struct {
         struct nlmsghdr header;
         union {

@@ -33,10 +33,10 @@ static int pmix_publish(const char *name, const char *value)
 
 static int pmix_lookup(const char *name, char **value)
 {
-    pmix_pdata_t data = {0};
+    pmix_pdata_t data = {};
 
     g_strlcpy(data.key, name, sizeof data.key);
-    int status = pmix_link_status(pmix_link.Lookup(&data, 1, NULL, 0), "look up a name");
+    int status = pmix_link_status(pmix_link.Lookup(&data, 1, nullptr, 0), "look up a name");
 
     if (status == WIREUP_OK && data.value.type == PMIX_STRING)
         *value = g_strdup(data.value.data.string ? data.value.data.string : "");
@@ -50,7 +50,7 @@ static int pmix_lookup(const char *name, char **value)
 
 static int pmix_unpublish(const char *name)
 {
-    return pmix_link_status(pmix_link.Unpublish((char *[]){(char *)name, NULL}, NULL, 0),
+    return pmix_link_status(pmix_link.Unpublish((char *[]){(char *)name, nullptr}, nullptr, 0),
                             "withdraw a name");
 }
 
@@ -75,16 +75,16 @@ static void describe_app(pmix_app_t *out, const wireup_app_t *app, const char *p
         out->info[out->ninfo++] = pmix_link_text(PMIX_HOST, app->hosts);
 }
 
-static int pmix_spawn(G_GNUC_UNUSED const struct identity *me, const wireup_app_t *apps,
-                      size_t count, const char *port, char **job)
+static int pmix_spawn(const struct identity *, const wireup_app_t *apps, size_t count,
+                      const char *port, char **job)
 {
     g_autofree pmix_app_t *described = g_new0(pmix_app_t, count);
-    g_autofree char *action = g_strconcat("spawn ", apps[0].argv[0], NULL);
-    pmix_nspace_t name = {0};
+    g_autofree char *action = g_strconcat("spawn ", apps[0].argv[0], nullptr);
+    pmix_nspace_t name = {};
 
     for (size_t i = 0; i < count; i++)
         describe_app(&described[i], &apps[i], port);
-    pmix_status_t status = pmix_link.Spawn(NULL, 0, described, count, name);
+    pmix_status_t status = pmix_link.Spawn(nullptr, 0, described, count, name);
 
     for (size_t i = 0; i < count; i++) {
         g_free(described[i].cmd);
@@ -102,7 +102,7 @@ static bool parent_from_server(char **job, int *rank)
     pmix_value_t *value;
 
     if (pmix_link_get(pmix_link.self, PMIX_PARENT_ID, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
-        pmix_link_get(pmix_link_proc(NULL, PMIX_RANK_WILDCARD), PMIX_PARENT_ID, PMIX_OPTIONAL,
+        pmix_link_get(pmix_link_proc(nullptr, PMIX_RANK_WILDCARD), PMIX_PARENT_ID, PMIX_OPTIONAL,
                       &value);
     bool spawned = value && value->type == PMIX_PROC;
 
@@ -119,15 +119,15 @@ static bool parent_from_server(char **job, int *rank)
 static bool parent_from_variable(char **job, int *rank)
 {
     const char *name = g_getenv(PARENT_NAME);
-    const char *colon = name ? strchr(name, ':') : NULL;
+    const char *colon = name ? strchr(name, ':') : nullptr;
     guint64 number;
 
     if (!colon ||
-        !g_ascii_string_to_unsigned(pmix_link.self.nspace, 10, 0, G_MAXUINT32, &number, NULL) ||
+        !g_ascii_string_to_unsigned(pmix_link.self.nspace, 10, 0, G_MAXUINT32, &number, nullptr) ||
         (number & 0xffff) < 2)
         return false;
     *job = g_strdup(colon + 1);
-    *rank = (int)strtol(name, NULL, 10);
+    *rank = (int)strtol(name, nullptr, 10);
     return true;
 }
 
@@ -137,7 +137,7 @@ static int pmix_parent(char **job, int *rank, char **port)
 
     if (!parent_from_server(job, rank) && !parent_from_variable(job, rank))
         return WIREUP_ERR_NOT_FOUND;
-    *port = passed && *passed ? g_strdup(passed) : NULL;
+    *port = passed && *passed ? g_strdup(passed) : nullptr;
     return WIREUP_OK;
 }
 
@@ -145,7 +145,7 @@ static int pmix_parent(char **job, int *rank, char **port)
 static void list_jobs(pmix_proc_t both[2], const struct connection *c)
 {
     both[c->accepted] = pmix_link_proc(c->job, PMIX_RANK_WILDCARD);
-    both[!c->accepted] = pmix_link_proc(NULL, PMIX_RANK_WILDCARD);
+    both[!c->accepted] = pmix_link_proc(nullptr, PMIX_RANK_WILDCARD);
 }
 
 static int pmix_join(const struct connection *c)
@@ -154,7 +154,7 @@ static int pmix_join(const struct connection *c)
     int status = pmix_db_seal(c->job, c->token);
 
     list_jobs(both, c);
-    return status ? status : pmix_link_status(pmix_link.Connect(both, 2, NULL, 0), "connect");
+    return status ? status : pmix_link_status(pmix_link.Connect(both, 2, nullptr, 0), "connect");
 }
 
 struct parting {
@@ -181,7 +181,7 @@ static int pmix_part(const struct connection *leaving, size_t count)
         list_jobs(partings[i].both, &leaving[i]);
         sem_init(&partings[i].done, 0, 0);
         pmix_status_t begun =
-            pmix_link.Disconnect_nb(partings[i].both, 2, NULL, 0, parted, &partings[i]);
+            pmix_link.Disconnect_nb(partings[i].both, 2, nullptr, 0, parted, &partings[i]);
 
         if (begun != PMIX_SUCCESS)
             parted(begun, &partings[i]);

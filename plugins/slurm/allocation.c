@@ -13,7 +13,7 @@ struct component {
 
 static const char *get(const struct component *component, const char *name)
 {
-    g_autofree char *full = g_strconcat(name, component->suffix, NULL);
+    g_autofree char *full = g_strconcat(name, component->suffix, nullptr);
 
     return allocation_getenv(component->env, full);
 }
@@ -22,7 +22,7 @@ static bool in_step(char *const *env)
 {
     const char *step = allocation_getenv(env, "SLURM_STEP_ID");
 
-    return step && g_ascii_strtoull(step, NULL, 10) <= LAST_NORMAL_STEP;
+    return step && g_ascii_strtoull(step, nullptr, 10) <= LAST_NORMAL_STEP;
 }
 
 static GArray *get_counts(const struct component *component, const char *name, guint nodes,
@@ -30,14 +30,14 @@ static GArray *get_counts(const struct component *component, const char *name, g
 {
     const char *text = get(component, name);
     struct error why = {"it is not set"};
-    g_autoptr(GArray) counts = text ? hostlist_expand_counts(text, &why) : NULL;
+    g_autoptr(GArray) counts = text ? hostlist_expand_counts(text, &why) : nullptr;
 
     if (counts && counts->len == nodes)
         return g_steal_pointer(&counts);
     if (counts)
         errorf(&why, "it has %u counts, but the job has %u nodes", counts->len, nodes);
     errorf(err, "%s%s: %s", name, component->suffix, why.text);
-    return NULL;
+    return nullptr;
 }
 
 static GArray *slots_from_cpus(const struct component *component, guint nodes, struct error *err)
@@ -45,10 +45,10 @@ static GArray *slots_from_cpus(const struct component *component, guint nodes, s
     const char *text = get(component, "SLURM_CPUS_PER_TASK");
     uint64_t each = 1;
 
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &each, NULL)) {
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &each, nullptr)) {
         errorf(err, "SLURM_CPUS_PER_TASK%s: '%.80s' is not a number of CPUs", component->suffix,
                text);
-        return NULL;
+        return nullptr;
     }
     GArray *counts = get_counts(component, "SLURM_JOB_CPUS_PER_NODE", nodes, err);
 
@@ -68,7 +68,7 @@ static GArray *get_slots(const struct component *component, guint nodes, struct 
 
     /* A heterogeneous step in a plain job overwrites the node list too, leaving only itself. */
     if (!slots && step && get(component, "SLURM_HET_SIZE"))
-        slots = get_counts(component, "SLURM_STEP_TASKS_PER_NODE", nodes, NULL);
+        slots = get_counts(component, "SLURM_STEP_TASKS_PER_NODE", nodes, nullptr);
     return slots;
 }
 

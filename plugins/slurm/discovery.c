@@ -39,12 +39,12 @@ static char **task_environment(const struct discovery *d, pid_t *task)
 {
     const char *text = discovery_get(d, "SLURM_TASK_PID");
 
-    *task = text ? (pid_t)strtol(text, NULL, 10) : 0;
+    *task = text ? (pid_t)strtol(text, nullptr, 10) : 0;
     if (*task <= 0 || !lineage_includes(*task))
-        return NULL;
+        return nullptr;
     g_auto(GStrv) env = *task == getpid() ? g_strdupv(d->env) : words_of_process(*task, "environ");
 
-    return g_environ_getenv(env, "SLURM_TASK_PID") ? g_steal_pointer(&env) : NULL;
+    return g_environ_getenv(env, "SLURM_TASK_PID") ? g_steal_pointer(&env) : nullptr;
 }
 
 static bool came_through(const struct discovery *d, char **task_env, const char *name)
@@ -72,13 +72,13 @@ static bool pmix_is_stale(const struct discovery *d, char **task_env)
 
     if (!job || !step)
         return true;
-    unsigned long number = strtoul(step, NULL, 10);
+    unsigned long number = strtoul(step, nullptr, 10);
     g_autofree char *slurms = g_strdup_printf("slurm.pmix.%s.%s", job, step);
     g_autofree char *ours =
         g_strdup_printf("wireup.%s.*.%lu@%lu", job, STEP_NAME_HIGH(number), STEP_NAME_LOW(number));
 
     if (strcmp(name, slurms) == 0 || g_pattern_match_simple(ours, name) ||
-        (discovery_from_wireup(d, "PMIX_NAMESPACE") && discovery_has_socket(d, "PMI_FD", NULL)))
+        (discovery_from_wireup(d, "PMIX_NAMESPACE") && discovery_has_socket(d, "PMI_FD", nullptr)))
         return false;
     return g_str_has_prefix(name, "slurm.pmix.") || discovery_from_wireup(d, "PMIX_NAMESPACE") ||
            came_through(d, task_env, "OMPI_COMM_WORLD_RANK");
@@ -100,13 +100,14 @@ static void slurm_prune(struct discovery *d)
     if (came_through(d, task_env, "PMIX_NAMESPACE") && pmix_is_stale(d, task_env))
         discovery_drop(d, "PMIX_");
     /* A socket cannot have come through Slurm, however equal the numbers are. */
-    if (discovery_has_socket(d, "PMI_FD", NULL) && !came_through(d, task_env, "PMI_FD")) {
+    if (discovery_has_socket(d, "PMI_FD", nullptr) && !came_through(d, task_env, "PMI_FD")) {
         discovery_drop(d, "SLURM_STEP");
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
         if (came_through(d, task_env, launchers[i].witness) &&
-            !(strcmp(launchers[i].prefix, "PMI_") == 0 && discovery_has_socket(d, "PMI_FD", NULL)))
+            !(strcmp(launchers[i].prefix, "PMI_") == 0 &&
+              discovery_has_socket(d, "PMI_FD", nullptr)))
             discovery_drop(d, launchers[i].prefix);
     /* Under a launcher inside the task, Slurm's rank is that launcher's own. */
     if ((discovery_get(d, "PMI_RANK") && !came_through(d, task_env, "PMI_RANK")) ||
@@ -122,7 +123,7 @@ static int slurm_priority(const void *context, struct error *err)
 
     if (!step)
         return discovery_needs(context, name, PRIORITY_STARTER, err);
-    if (!g_ascii_string_to_unsigned(step, 10, 0, G_MAXUINT32, &number, NULL) ||
+    if (!g_ascii_string_to_unsigned(step, 10, 0, G_MAXUINT32, &number, nullptr) ||
         number <= LAST_NORMAL_STEP)
         return PRIORITY_STARTER;
     errorf(err, "this is the job's script or shell, not one of its tasks");
@@ -135,12 +136,12 @@ static GPtrArray *component_nodes(const struct discovery *d, int component)
     g_autofree char *old_name = g_strdup_printf("SLURM_JOB_NODELIST_PACK_GROUP_%d", component);
     const char *list = discovery_get(d, discovery_get(d, name) ? name : old_name);
 
-    return list ? hostlist_expand(list, NULL) : NULL;
+    return list ? hostlist_expand(list, nullptr) : nullptr;
 }
 
 static bool has_node(GPtrArray *nodes, const char *name)
 {
-    return g_ptr_array_find_with_equal_func(nodes, name, g_str_equal, NULL);
+    return g_ptr_array_find_with_equal_func(nodes, name, g_str_equal, nullptr);
 }
 
 /* No variable names a task's component. It is the one that has the task's node, counted among
@@ -149,7 +150,7 @@ static int find_component(const struct discovery *d)
 {
     const char *node = discovery_get(d, "SLURMD_NODENAME");
     const char *list = discovery_get(d, "SLURM_STEP_NODELIST");
-    g_autoptr(GPtrArray) step = list && node ? hostlist_expand(list, NULL) : NULL;
+    g_autoptr(GPtrArray) step = list && node ? hostlist_expand(list, nullptr) : nullptr;
     int mine = WIREUP_UNKNOWN;
     int used = 0;
 

@@ -27,16 +27,16 @@ static const struct plugin plugins[] = {
 /* Returns wireup's version and Slurm's, as PLUGIN_STAMP has them, or NULL. */
 static char **read_stamp(const char *path)
 {
-    g_autofree char *file = NULL;
+    g_autofree char *file = nullptr;
     size_t length;
 
-    if (!g_file_get_contents(path, &file, &length, NULL))
-        return NULL;
+    if (!g_file_get_contents(path, &file, &length, nullptr))
+        return nullptr;
     const char *stamp = memmem(file, length, PLUGIN_STAMP_START, strlen(PLUGIN_STAMP_START));
     if (!stamp)
-        return NULL;
+        return nullptr;
     const char *version = stamp + strlen(PLUGIN_STAMP_START), *end = strchrnul(version, ' ');
-    unsigned long slurm = strtoul(end, NULL, 0);
+    unsigned long slurm = strtoul(end, nullptr, 0);
     char **versions = g_new0(char *, 3);
 
     versions[0] = g_strndup(version, end - version);
@@ -56,7 +56,7 @@ static bool is_loaded(const struct plugin *plugin)
 {
     /* Releases differ in the stream that they write to. */
     g_auto(trial_t) srun = trial_run(
-        (const char *[]){"sh", "-c", "exec srun \"$0\" 2>&1", plugin->option, NULL}, NULL);
+        (const char *[]){"sh", "-c", "exec srun \"$0\" 2>&1", plugin->option, nullptr}, nullptr);
 
     return g_regex_match_simple(plugin->sign, srun.output, G_REGEX_RAW, 0);
 }
@@ -83,7 +83,7 @@ static void check_plugin(const struct plugin *plugin, const char *slurm)
 
 void slurm_check_host(void)
 {
-    g_auto(trial_t) srun = trial_run((const char *[]){"srun", "--version", NULL}, NULL);
+    g_auto(trial_t) srun = trial_run((const char *[]){"srun", "--version", nullptr}, nullptr);
     const char *version = strrchr(g_strchomp(srun.output), ' ');
 
     if (!srun.succeeded || !version) {
@@ -107,7 +107,7 @@ unsigned slurm_count_nodes(void)
     const char *text = getenv("SLURM_JOB_NUM_NODES");
     guint64 count;
 
-    if (text && g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &count, NULL))
+    if (text && g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &count, nullptr))
         return count;
     finding_note("no node was checked; for that, run: salloc -N2 wireup doctor");
     return 0;
@@ -121,6 +121,6 @@ char **slurm_each_node(unsigned count, bool with_wireup)
     g_unsetenv("SLURM_LABELIO");
     return words_join((const char *[]){"srun", with_wireup ? "--mpi=wireup" : "--mpi=none", nodes,
                                        tasks, "--ntasks-per-node=1", "--overlap", "--export=ALL",
-                                       "--chdir=/", "--job-name=wireup-doctor", NULL},
-                      NULL);
+                                       "--chdir=/", "--job-name=wireup-doctor", nullptr},
+                      nullptr);
 }

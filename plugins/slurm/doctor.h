@@ -2,8 +2,6 @@
 #ifndef WIREUP_SLURM_DOCTOR_H
 #define WIREUP_SLURM_DOCTOR_H
 
-#include <stdbool.h>
-
 void slurm_check_host(void);
 const char *slurm_node_name(void);
 unsigned slurm_count_nodes(void);

@@ -14,7 +14,7 @@
 #define PLUGIN_STAMP_START "wireup-plugin "
 #define PLUGIN_QUOTE(number) #number
 #define PLUGIN_STAMP(slurm_version)                                                                \
-    static const char stamp[] __attribute__((used)) =                                              \
+    [[gnu::used]] static const char stamp[] =                                                      \
         PLUGIN_STAMP_START PACKAGE_VERSION " " PLUGIN_QUOTE(slurm_version)
 
 struct plugin_hooks {

@@ -3,7 +3,7 @@
 #define WIREUP_SLURM_IDS_H
 
 /* Batch, extern and interactive steps have the numbers above this. */
-#define LAST_NORMAL_STEP 0xfffffff0U
+constexpr uint32_t LAST_NORMAL_STEP = 0xfffffff0U;
 
 /* A step's name is wireup.JOB.RESTARTS.HIGH@LOW. Open MPI 5 keeps 15 bits of the number after the
  * @, and hashes the text before it. */

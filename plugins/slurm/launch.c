@@ -11,9 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static int priority(const void *context, struct error *err)
+static int priority(const void *, struct error *)
 {
-    (void)context, (void)err;
     return 50;
 }
 
@@ -43,14 +42,14 @@ static struct allocation *read_allocation(char *const *environment, struct error
 {
     g_auto(GStrv) original = words_of_process(getppid(), "environ");
     const char *job = allocation_getenv(original, "SLURM_JOB_ID");
-    struct allocation *allocation = NULL;
+    struct allocation *allocation = nullptr;
 
     if (job && g_strcmp0(job, allocation_getenv(environment, "SLURM_JOB_ID")) == 0)
-        allocation = allocation_read(original, "slurm", NULL, err);
+        allocation = allocation_read(original, "slurm", nullptr, err);
     if (allocation)
         return allocation;
     g_auto(GStrv) described = job_from_srun(environment);
-    return allocation_read(described, "slurm", NULL, err);
+    return allocation_read(described, "slurm", nullptr, err);
 }
 
 static bool overcommits(char *const *environment)
@@ -108,18 +107,18 @@ void slurm_scrub(char **environment)
         else
             g_free(*at);
     }
-    *kept = NULL;
+    *kept = nullptr;
 }
 
 /* Returns a table from each node's name to the first component that has it. */
 static GHashTable *read_components(char *const *environment)
 {
-    GHashTable *components = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *components = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     const char *list;
 
     for (unsigned index = 0; (list = of_component(environment, "SLURM_JOB_NODELIST", index));
          index++) {
-        g_autoptr(GPtrArray) names = hostlist_expand(list, NULL);
+        g_autoptr(GPtrArray) names = hostlist_expand(list, nullptr);
 
         for (guint i = 0; names && i < names->len; i++)
             if (!g_hash_table_contains(components, names->pdata[i]))
@@ -154,17 +153,17 @@ static char **spawn_command(const struct map *map, char *const *program, char *c
                             const char *site, char ***environment)
 {
     g_autoptr(GHashTable) components =
-        is_heterogeneous(*environment) ? read_components(*environment) : NULL;
+        is_heterogeneous(*environment) ? read_components(*environment) : nullptr;
     g_autofree const char **nodes = g_new0(const char *, map_size(map));
     GPtrArray *command = g_ptr_array_new();
-    struct srun_options options = {0};
+    struct srun_options options = {};
 
     if (*parent)
         srun_options_read(&options, parent + 1);
     for (uint32_t rank = 0; rank < map_size(map); rank++)
         nodes[rank] = map_node_name(map, map_node_of(map, rank));
     for (uint32_t first = 0, end; first < map_size(map); first = end) {
-        void *component = components ? g_hash_table_lookup(components, nodes[first]) : NULL;
+        void *component = components ? g_hash_table_lookup(components, nodes[first]) : nullptr;
 
         end = components ? first : map_size(map);
         while (end < map_size(map) && g_hash_table_lookup(components, nodes[end]) == component)
@@ -176,7 +175,7 @@ static char **spawn_command(const struct map *map, char *const *program, char *c
         add_part(command, nodes + first, end - first, options.export, site, program);
     }
     slurm_scrub(*environment);
-    g_ptr_array_add(command, NULL);
+    g_ptr_array_add(command, nullptr);
     return (char **)g_ptr_array_free(command, FALSE);
 }
 
@@ -184,22 +183,22 @@ static char **signal_command(const char *step, int signal)
 {
     g_autofree char *option = g_strdup_printf("--signal=%d", signal);
 
-    return words_join((const char *[]){"scancel", "--quiet", option, step, NULL}, NULL);
+    return words_join((const char *[]){"scancel", "--quiet", option, step, nullptr}, nullptr);
 }
 
 static GPtrArray *ending_commands(const char *step)
 {
     GPtrArray *commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    g_autofree char *job = launcher_job_of(step), *jobs = g_strconcat("--jobs=", job, NULL);
+    g_autofree char *job = launcher_job_of(step), *jobs = g_strconcat("--jobs=", job, nullptr);
     g_autofree char *steps = g_strdup_printf("--steps=%s", step);
 
     g_ptr_array_add(commands,
                     words_join((const char *[]){"squeue", "--noheader", "--states=all", jobs,
-                                                "--Format=JobId,State,PreemptTime", NULL},
-                               NULL));
+                                                "--Format=JobId,State,PreemptTime", nullptr},
+                               nullptr));
     g_ptr_array_add(commands, words_join((const char *[]){"squeue", "--noheader", steps,
-                                                          "--Format=JobId,StepState", NULL},
-                                         NULL));
+                                                          "--Format=JobId,StepState", nullptr},
+                                         nullptr));
     return commands;
 }
 
@@ -218,7 +217,7 @@ static bool shows_end(const char *line)
 /* The last element of an array has the array's own number, which selects its siblings too. */
 static bool is_ending(const char *step, const char *output)
 {
-    g_autofree char *job = launcher_job_of(step), *start = g_strconcat(job, " ", NULL);
+    g_autofree char *job = launcher_job_of(step), *start = g_strconcat(job, " ", nullptr);
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
 
     for (char **line = lines; *line; line++)
@@ -233,8 +232,8 @@ static char **alive_command(const char *job)
     g_autofree char *jobs = g_strdup_printf("--jobs=%s,%s", job, job);
     g_autofree char *user = g_strdup_printf("--user=%u", getuid());
 
-    return words_join((const char *[]){"squeue", "--noheader", jobs, user, "--format=%i", NULL},
-                      NULL);
+    return words_join((const char *[]){"squeue", "--noheader", jobs, user, "--format=%i", nullptr},
+                      nullptr);
 }
 
 const struct launcher slurm_launcher = {

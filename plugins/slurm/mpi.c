@@ -31,7 +31,8 @@ PLUGIN_STAMP(SLURM_VERSION_NUMBER);
 extern int slurm_env_array_overwrite(char ***env, const char *name, const char *value);
 extern char *slurm_getenvp(char **env, const char *name);
 extern void slurm_unsetenvp(char **env, const char *name);
-extern uint16_t *slurm_get_srun_port_range(void) __attribute__((weak));
+[[gnu::weak]]
+extern uint16_t *slurm_get_srun_port_range(void);
 
 struct step_info {
     uint32_t het_job_id;
@@ -92,8 +93,8 @@ static void keep_slurm_conf(struct handoff *handoff, char **env)
 static char *read_command_line(size_t *length)
 {
     FILE *file = fopen("/proc/self/cmdline", "re");
-    char *words = NULL, *word = NULL;
-    FILE *out = file ? open_memstream(&words, length) : NULL;
+    char *words = nullptr, *word = nullptr;
+    FILE *out = file ? open_memstream(&words, length) : nullptr;
     size_t room = 0;
     ssize_t got;
 
@@ -110,7 +111,7 @@ static char *read_command_line(size_t *length)
 static int start_launch(const struct step_info *info, struct error *err)
 {
     const slurm_step_layout_t *layout = info->step_layout;
-    const uint16_t *range = slurm_get_srun_port_range ? slurm_get_srun_port_range() : NULL;
+    const uint16_t *range = slurm_get_srun_port_range ? slurm_get_srun_port_range() : nullptr;
     const char *restarts = getenv("SLURM_RESTART_COUNT");
     uint32_t job = info->het_job_id != NO_VAL ? info->het_job_id : info->step_id.job_id;
     uint32_t number = info->step_id.step_id;
@@ -139,7 +140,7 @@ static int start_launch(const struct step_info *info, struct error *err)
                                layout->task_cnt,
                                node_of,
                                info->het_job_task_offset != NO_VAL,
-                               NULL,
+                               nullptr,
                                0};
     char *words = read_command_line(&plan.words_length);
     int result = errorf(err, "cannot describe the step: %s", strerror(errno));
@@ -196,7 +197,7 @@ void *mpi_p_client_prelaunch(const struct step_info *info, char ***env)
         export_handoff(info, env);
     }
     pthread_mutex_unlock(&client.lock);
-    return result == 0 ? &client : NULL;
+    return result == 0 ? &client : nullptr;
 }
 
 int mpi_p_client_fini(void *state)
@@ -211,12 +212,11 @@ int mpi_p_client_fini(void *state)
     return verdict < 0 ? 0 : verdict == 0 ? 0x100 : verdict;
 }
 
-int mpi_p_slurmstepd_prefork(const void *step, char ***env)
+int mpi_p_slurmstepd_prefork(const void *, char ***env)
 {
     struct error err;
     char name[128];
 
-    (void)step;
     /* Nothing that slurmstepd starts from here on, a task or an epilog, gets these. */
     for (char **at = *env; *at;) {
         size_t length = strcspn(*at, "=");
@@ -228,7 +228,7 @@ int mpi_p_slurmstepd_prefork(const void *step, char ***env)
         }
         handoff_put(&stepd.handoff, *at);
         snprintf(name, sizeof name, "%.*s", (int)length, *at);
-        set_variable(env, name, NULL);
+        set_variable(env, name, nullptr);
         at = *env;
     }
     if (attach_open(&stepd.channel, &err) < 0) {
@@ -267,24 +267,22 @@ int mpi_p_slurmstepd_task(const struct task_info *info, char ***env)
 }
 
 /* wireup takes no part in mpi.conf, but Slurm requires these. */
-void mpi_p_conf_options(void **options, int *count) // NOLINT(readability-non-const-parameter)
+void mpi_p_conf_options(void **, int *)
 {
-    (void)options, (void)count;
 }
 
-void mpi_p_conf_set(void *table)
+void mpi_p_conf_set(void *)
 {
-    (void)table;
 }
 
 void *mpi_p_conf_get(void)
 {
-    return NULL;
+    return nullptr;
 }
 
 void *mpi_p_conf_get_printable(void)
 {
-    return NULL;
+    return nullptr;
 }
 
 static void choose(const struct settings *options, const struct settings *site)

@@ -3,7 +3,6 @@
 #ifndef WIREUP_SLURM_OPTIONS_H
 #define WIREUP_SLURM_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct srun_options {

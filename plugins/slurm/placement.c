@@ -42,7 +42,7 @@ static bool variables_choose_cpus(void)
 static bool options_choose_cpus(char *words, size_t length)
 {
     char **argv = calloc(argz_count(words, length) + 1, sizeof *argv);
-    struct srun_options options = {0};
+    struct srun_options options = {};
 
     if (!argv)
         return true;

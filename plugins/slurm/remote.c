@@ -18,9 +18,9 @@ static const char *unbinding_option(void)
     static char *site;
 
     if (!site)
-        g_spawn_sync(NULL, (char **)slurm_site_command, NULL,
-                     G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &site, NULL,
-                     NULL, NULL);
+        g_spawn_sync(nullptr, (char **)slurm_site_command, nullptr,
+                     G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, nullptr, nullptr, &site,
+                     nullptr, nullptr, nullptr);
     return slurm_unbinding_option(site ? site : "");
 }
 
@@ -34,7 +34,7 @@ static void command(GPtrArray *words, const GPtrArray *hosts, char ***environmen
 
     remote_add(words, "srun", "--mpi=none", "--overlap", "--whole", unbinding_option(),
                "--ntasks-per-node=1", "--export=ALL", "--input=all", "--kill-on-bad-exit=0",
-               "--wait=0", "--quiet", "--job-name=wireup", NULL);
+               "--wait=0", "--quiet", "--job-name=wireup", nullptr);
     if (allocation_getenv(*environment, "SLURM_JOB_NODELIST_HET_GROUP_0"))
         g_ptr_array_add(words, g_strdup_printf("--het-group=%u", remote_first(hosts)->component));
     g_ptr_array_add(words, g_strdup_printf("--nodes=%u", hosts->len));

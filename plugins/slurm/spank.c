@@ -28,14 +28,14 @@ static struct settings options;
 static const struct plugin_hooks *find_hooks(void)
 {
     void *library = dlopen(HOOKS_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-    const struct plugin_hooks *hooks = library ? dlsym(library, HOOKS_SYMBOL) : NULL;
+    const struct plugin_hooks *hooks = library ? dlsym(library, HOOKS_SYMBOL) : nullptr;
 
     if (library)
         dlclose(library);
     if (hooks && strcmp(hooks->version, PACKAGE_VERSION) != 0) {
         slurm_error("wireup: spank_wireup.so is version %s, but " HOOKS_LIBRARY " is %s",
                     PACKAGE_VERSION, hooks->version);
-        return NULL;
+        return nullptr;
     }
     return hooks;
 }
@@ -46,7 +46,7 @@ static int take_option(int id, const char *value, int remote)
 
     if (remote)
         return 0;
-    char *copy = value && (*value || setting_needs_value(id)) ? strdup(value) : NULL;
+    char *copy = value && (*value || setting_needs_value(id)) ? strdup(value) : nullptr;
     if (settings_set(&options, id, copy, &err) == 0)
         return 0; // NOLINT(clang-analyzer-unix.Malloc): the settings keep it
     slurm_error("wireup: %s", err.text);
@@ -54,11 +54,10 @@ static int take_option(int id, const char *value, int remote)
     return -1;
 }
 
-int slurm_spank_init(spank_t spank, int argc, char **argv)
+int slurm_spank_init(spank_t spank, int, char **)
 {
     spank_context_t context = spank_context();
 
-    (void)argc, (void)argv;
     /* Inside a task, a new step or job must not inherit the task's identity. */
     if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR)
         attach_forget(&attach_own_environment);
@@ -81,13 +80,12 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 }
 
 /* Now, and not after the job has waited its turn. */
-int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+int slurm_spank_init_post_opt(spank_t, int, char **)
 {
     const char *const *values = options.values;
     struct policy policy;
     struct error err;
 
-    (void)spank, (void)argc, (void)argv;
     if (spank_context() != S_CTX_LOCAL ||
         policy_parse_step(&policy, values[SETTING_MAP_BY], values[SETTING_BIND_TO],
                           values[SETTING_RANKFILE], &err) == 0)
@@ -97,13 +95,12 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     exit(EXIT_FAILURE);
 }
 
-int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+int slurm_spank_local_user_init(spank_t, int argc, char **argv)
 {
     const struct plugin_hooks *hooks = find_hooks();
-    struct settings site = {0};
+    struct settings site = {};
     struct error err;
 
-    (void)spank;
     if (!hooks)
         return 0;
     for (int i = 0; i < argc; i++)
@@ -113,12 +110,11 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
-int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+int slurm_spank_user_init(spank_t spank, int, char **)
 {
     const struct plugin_hooks *hooks = find_hooks();
     char *cores;
 
-    (void)argc, (void)argv;
     if (hooks)
         hooks->promise_exits();
     if (hooks && spank_get_item(spank, S_STEP_ALLOC_CORES, &cores) == ESPANK_SUCCESS && cores)
@@ -126,13 +122,12 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
-int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+int slurm_spank_task_exit(spank_t spank, int, char **)
 {
     const struct plugin_hooks *hooks = find_hooks();
     uint32_t task_count;
     int local, status;
 
-    (void)argc, (void)argv;
     if (hooks && spank_get_item(spank, S_TASK_ID, &local) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS &&
         spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &task_count) == ESPANK_SUCCESS)

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-const char *const slurm_site_command[] = {"scontrol", "show", "config", NULL};
+const char *const slurm_site_command[] = {"scontrol", "show", "config", nullptr};
 
 const char *slurm_unbinding_option(const char *site)
 {

@@ -6,10 +6,10 @@
 static char **read_command(char *const *env)
 {
     const char *given = allocation_getenv(env, REMOTE_SSH_VARIABLE);
-    char **words = NULL;
+    char **words = nullptr;
 
     /* Many hosts cannot share one terminal to ask for passwords. */
-    g_shell_parse_argv(given ? given : "ssh -x -T -o BatchMode=yes", NULL, &words, NULL);
+    g_shell_parse_argv(given ? given : "ssh -x -T -o BatchMode=yes", nullptr, &words, nullptr);
     return words;
 }
 
@@ -30,10 +30,10 @@ static void command(GPtrArray *words, const GPtrArray *hosts, char ***environmen
     g_auto(GStrv) start = read_command(*environment);
 
     for (char **word = start; *word; word++)
-        remote_add(words, *word, NULL);
+        remote_add(words, *word, nullptr);
     if (host->user)
-        remote_add(words, "-l", host->user, NULL);
-    remote_add(words, host->name, NULL);
+        remote_add(words, "-l", host->user, nullptr);
+    remote_add(words, host->name, nullptr);
 }
 
 const struct remote remote_ssh = {

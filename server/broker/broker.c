@@ -63,12 +63,12 @@ static void answer(struct guest *guest, struct request *request, GBytes *data)
     }
     const struct guest *other = g_hash_table_lookup(guest->broker->guests, wanted_job(request));
     if (!other)
-        request_reply(request, STATUS_NOT_FOUND, NULL, NULL);
+        request_reply(request, STATUS_NOT_FOUND, nullptr, nullptr);
     else if (request_type(request) == MESSAGE_FETCH)
         request_forward(request, other->link);
     else
         request_reply(request, STATUS_OK, g_variant_new("(^ayv)", other->job, other->packed_map),
-                      NULL);
+                      nullptr);
 }
 
 static void end_roll_call(void *arg)
@@ -81,31 +81,29 @@ static void end_roll_call(void *arg)
     if (guest)
         answer(guest, call->request, call->data);
     else
-        request_reply(call->request, STATUS_UNREACHABLE, NULL, NULL);
+        request_reply(call->request, STATUS_UNREACHABLE, nullptr, nullptr);
     g_bytes_unref(call->data);
     g_free(call->job);
     g_free(call);
 }
 
-static void on_knock_answered(void *arg, const struct message *reply)
+static void on_knock_answered(void *arg, const struct message *)
 {
     struct roll_call *call = arg;
 
-    (void)reply;
     if (--call->open == 0)
         timer_start(call->end, 0);
 }
 
-static gboolean is_step(void *job, void *guest, void *step)
+static gboolean is_step(void *, void *guest, void *step)
 {
-    (void)job;
     return strcmp(((struct guest *)guest)->step, step) == 0;
 }
 
 static void begin_roll_call(struct guest *guest, struct request *request, GBytes *data)
 {
     struct broker *broker = guest->broker;
-    g_autofree char *prefix = g_strconcat(broker->session, ".", NULL);
+    g_autofree char *prefix = g_strconcat(broker->session, ".", nullptr);
     g_auto(GStrv) steps = rendezvous_list(RENDEZVOUS_COORDINATOR, prefix);
     struct roll_call *call = g_new(struct roll_call, 1);
 
@@ -123,12 +121,12 @@ static void begin_roll_call(struct guest *guest, struct request *request, GBytes
                      : rendezvous_connect(RENDEZVOUS_COORDINATOR, *step);
         if (fd < 0)
             continue;
-        struct link *link = link_open(broker->loop, fd, &link_only_calls, NULL);
+        struct link *link = link_open(broker->loop, fd, &link_only_calls, nullptr);
         g_ptr_array_add(call->links, link);
         call->open++;
-        link_call(link, MESSAGE_KNOCK, NULL, NULL, on_knock_answered, call);
+        link_call(link, MESSAGE_KNOCK, nullptr, nullptr, on_knock_answered, call);
     }
-    on_knock_answered(call, NULL);
+    on_knock_answered(call, nullptr);
 }
 
 static void relay_birth(struct guest *child, const struct message *message)
@@ -139,7 +137,7 @@ static void relay_birth(struct guest *child, const struct message *message)
     g_variant_get_child(message->args, 1, "b", &started);
     if (parent && started)
         ties_adopt(parent, child);
-    link_forward(child->link, message, parent ? parent->link : NULL);
+    link_forward(child->link, message, parent ? parent->link : nullptr);
 }
 
 static void on_message(void *arg, struct link *link, const struct message *message)
@@ -180,12 +178,11 @@ static void on_message(void *arg, struct link *link, const struct message *messa
     }
 }
 
-static void on_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_closed(void *arg, struct link *link, enum link_end, const char *)
 {
     struct guest *guest = arg;
     struct broker *broker = guest->broker;
 
-    (void)end, (void)reason;
     g_hash_table_remove(broker->guests, guest->job);
     names_end_rank(broker->names, guest->job, RANK_ALL);
     slots_release(guest, 0);
@@ -204,7 +201,7 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
 {
     static const struct link_ops ops = {on_message, on_closed};
     struct broker *broker = arg;
-    struct map *map = message->type == MESSAGE_ENROL ? variant_map(message->args, 3) : NULL;
+    struct map *map = message->type == MESSAGE_ENROL ? variant_map(message->args, 3) : nullptr;
     const char *job = "";
     char *launcher;
 
@@ -212,7 +209,7 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
         g_variant_get_child(message->args, 0, "^&ay", &job);
     if (!map || g_hash_table_contains(broker->guests, job)) {
         map_destroy(map);
-        request_reply(request_create(link, message), STATUS_EXISTS, NULL, NULL);
+        request_reply(request_create(link, message), STATUS_EXISTS, nullptr, nullptr);
         return;
     }
     struct guest *guest = g_new(struct guest, 1);
@@ -220,22 +217,22 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
     g_variant_get(message->args, "(^ay^ay^ayvt)", &guest->job, &guest->step, &launcher,
                   &guest->packed_map, &guest->reservation);
     guest->session = launcher_job_of(guest->step);
-    guest->ties = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    guest->ties = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     g_hash_table_insert(broker->guests, guest->job, guest);
     g_hash_table_insert(broker->launchers, g_strdup(guest->session), launcher);
     door_release(broker->door, link, &ops, guest);
-    request_reply(request_create(link, message), STATUS_OK, NULL, NULL);
+    request_reply(request_create(link, message), STATUS_OK, nullptr, nullptr);
 }
 
 struct broker *broker_create(struct event_base *loop, int fd, const char *key, const char *session)
 {
-    static const struct link_ops ops = {on_newcomer, NULL};
+    static const struct link_ops ops = {on_newcomer, nullptr};
     struct broker *broker = g_new(struct broker, 1);
 
     *broker = (struct broker){
         .loop = loop,
         .door = door_create(loop, fd,
-                            &(struct door_config){key, 0, EXPECTED_GUESTS, &ops, broker, NULL}),
+                            &(struct door_config){key, 0, EXPECTED_GUESTS, &ops, broker, nullptr}),
         .session = session,
         .guests = g_hash_table_new(g_str_hash, g_str_equal),
         .launchers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),

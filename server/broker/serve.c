@@ -26,7 +26,7 @@ int broker_main(struct event_base *loop)
     if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 || chdir("/") < 0)
         return 1;
     signal(SIGTERM, SIG_DFL);
-    broker = broker_create(loop, DAEMON_FIRST_FD, NULL, launcher_job_of(step));
+    broker = broker_create(loop, DAEMON_FIRST_FD, nullptr, launcher_job_of(step));
     return event_base_dispatch(broker->loop);
 }
 
@@ -34,26 +34,25 @@ int broker_main(struct event_base *loop)
 static char **own_addresses(void)
 {
     GPtrArray *hosts = g_ptr_array_new();
-    struct ifaddrs *interfaces = NULL;
+    struct ifaddrs *interfaces = nullptr;
     char address[NI_MAXHOST];
 
     g_ptr_array_add(hosts, g_strdup(g_get_host_name()));
     getifaddrs(&interfaces);
     for (const struct ifaddrs *at = interfaces; at; at = at->ifa_next)
         if (at->ifa_addr && at->ifa_flags & IFF_UP && !(at->ifa_flags & IFF_LOOPBACK) &&
-            getnameinfo(at->ifa_addr, sizeof(struct sockaddr_in6), address, sizeof address, NULL, 0,
-                        NI_NUMERICHOST) == 0 &&
+            getnameinfo(at->ifa_addr, sizeof(struct sockaddr_in6), address, sizeof address, nullptr,
+                        0, NI_NUMERICHOST) == 0 &&
             !strchr(address, '%'))
             g_ptr_array_add(hosts, g_strdup(address));
     freeifaddrs(interfaces);
     g_ptr_array_add(hosts, g_strdup("localhost"));
-    g_ptr_array_add(hosts, NULL);
+    g_ptr_array_add(hosts, nullptr);
     return (char **)g_ptr_array_free(hosts, FALSE);
 }
 
-static void on_signal(evutil_socket_t number, short what, void *loop)
+static void on_signal(evutil_socket_t, short, void *loop)
 {
-    (void)number, (void)what;
     event_base_loopbreak(loop);
 }
 
@@ -65,8 +64,8 @@ int serve_main(struct event_base *loop)
     struct error err;
 
     contact = (struct contact){own_addresses(), 0, secret_create()};
-    evsignal_add(evsignal_new(loop, SIGINT, on_signal, loop), NULL);
-    evsignal_add(evsignal_new(loop, SIGTERM, on_signal, loop), NULL);
+    evsignal_add(evsignal_new(loop, SIGINT, on_signal, loop), nullptr);
+    evsignal_add(evsignal_new(loop, SIGTERM, on_signal, loop), nullptr);
     int fd = net_listen(handoff_setting(SETTING_PORTS), &contact.port, &err);
     if (fd < 0 || contact_write(path, &contact, &err) < 0) {
         say("%s", err.text);
@@ -74,10 +73,10 @@ int serve_main(struct event_base *loop)
     }
     say("serving on %s port %u; give your jobs --wireup-server=%s", contact.hosts[0], contact.port,
         path);
-    broker = broker_create(loop, fd, contact.secret, NULL);
+    broker = broker_create(loop, fd, contact.secret, nullptr);
     event_base_dispatch(broker->loop);
     /* A later server may have taken the file over. */
-    if (contact_read(path, &found, NULL) == 0 && strcmp(found.secret, contact.secret) == 0)
+    if (contact_read(path, &found, nullptr) == 0 && strcmp(found.secret, contact.secret) == 0)
         unlink(path);
     return 0;
 }

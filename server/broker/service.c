@@ -22,7 +22,7 @@ static void on_found(void *arg, enum status status, const struct name *found, si
 {
     g_autofree struct waiting *waiting = arg;
 
-    request_reply(waiting->request, status, variant_names(found, count), NULL);
+    request_reply(waiting->request, status, variant_names(found, count), nullptr);
     timer_free(waiting->deadline);
 }
 
@@ -36,11 +36,11 @@ static void on_deadline(void *arg)
 static void look_up(struct broker *broker, const struct name_user *user, struct request *request)
 {
     struct waiting *waiting = g_new(struct waiting, 1);
-    g_auto(GStrv) keys = NULL;
+    g_auto(GStrv) keys = nullptr;
     uint32_t wait, timeout;
 
-    g_variant_get(request_args(request), "(u^aayuu)", NULL, &keys, &wait, &timeout);
-    *waiting = (struct waiting){request, NULL, timer_new(broker->loop, on_deadline, waiting)};
+    g_variant_get(request_args(request), "(u^aayuu)", nullptr, &keys, &wait, &timeout);
+    *waiting = (struct waiting){request, nullptr, timer_new(broker->loop, on_deadline, waiting)};
     if (timeout)
         timer_start(waiting->deadline, timeout * 1000ULL);
     struct name_lookup *lookup = names_lookup(broker->names, user, keys, wait, on_found, waiting);
@@ -50,10 +50,10 @@ static void look_up(struct broker *broker, const struct name_user *user, struct 
 
 static enum status publish(struct guest *guest, const struct name_user *user, GVariant *args)
 {
-    g_autoptr(GVariant) list = NULL;
+    g_autoptr(GVariant) list = nullptr;
     uint8_t range, life;
 
-    g_variant_get(args, "(uyy@" NAME_LIST ")", NULL, &range, &life, &list);
+    g_variant_get(args, "(uyy@" NAME_LIST ")", nullptr, &range, &life, &list);
     size_t count = g_variant_n_children(list);
     g_autofree struct name *names = g_new(struct name, count);
     variant_read_names(list, names);
@@ -66,30 +66,30 @@ static enum status publish(struct guest *guest, const struct name_user *user, GV
 
 static enum status unpublish(struct broker *broker, const struct name_user *user, GVariant *args)
 {
-    g_auto(GStrv) keys = NULL;
+    g_auto(GStrv) keys = nullptr;
     gboolean all;
 
-    g_variant_get(args, "(ub^aay)", NULL, &all, &keys);
-    return names_unpublish(broker->names, user, all ? NULL : keys);
+    g_variant_get(args, "(ub^aay)", nullptr, &all, &keys);
+    return names_unpublish(broker->names, user, all ? nullptr : keys);
 }
 
 void service_request(struct guest *guest, struct request *request)
 {
     GVariant *args = request_args(request);
-    struct name_user user = {guest->session, guest->job, NULL, 0};
+    struct name_user user = {guest->session, guest->job, nullptr, 0};
 
     g_variant_get_child(args, 0, "u", &user.rank);
     if (user.rank >= map_size(guest->map)) {
-        request_reply(request, STATUS_INVALID, NULL, NULL);
+        request_reply(request, STATUS_INVALID, nullptr, nullptr);
         return;
     }
     user.node = map_node_name(guest->map, map_node_of(guest->map, user.rank));
     if (request_type(request) == MESSAGE_LOOKUP)
         look_up(guest->broker, &user, request);
     else if (request_type(request) == MESSAGE_PUBLISH)
-        request_reply(request, publish(guest, &user, args), NULL, NULL);
+        request_reply(request, publish(guest, &user, args), nullptr, nullptr);
     else
-        request_reply(request, unpublish(guest->broker, &user, args), NULL, NULL);
+        request_reply(request, unpublish(guest->broker, &user, args), nullptr, nullptr);
 }
 
 void service_ranks_gone(struct guest *guest, GVariant *ranks)
@@ -105,9 +105,8 @@ void service_ranks_gone(struct guest *guest, GVariant *ranks)
         fence_recount(guest->broker->fence);
 }
 
-static gboolean is_in_session(void *job, void *guest, void *session)
+static gboolean is_in_session(void *, void *guest, void *session)
 {
-    (void)job;
     return strcmp(((struct guest *)guest)->session, session) == 0;
 }
 
@@ -154,7 +153,7 @@ void service_expire(void *arg)
         return;
     for (char **session = sessions; *session; session++) {
         const struct launcher *launcher =
-            launcher_find(g_hash_table_lookup(broker->launchers, *session), NULL);
+            launcher_find(g_hash_table_lookup(broker->launchers, *session), nullptr);
 
         if (g_hash_table_find(broker->guests, is_in_session, *session))
             continue;

@@ -21,7 +21,7 @@ static bool claim_used(const struct guest *asker, struct allocation *allocation)
     void *value;
 
     g_hash_table_iter_init(&guests, asker->broker->guests);
-    while (g_hash_table_iter_next(&guests, NULL, &value)) {
+    while (g_hash_table_iter_next(&guests, nullptr, &value)) {
         const struct guest *guest = value;
 
         if (strcmp(guest->session, asker->session) == 0 && !guest->reservation && !guest->ended)
@@ -49,43 +49,43 @@ static GArray *read_programs(GVariant *apps, const struct allocation *allocation
 {
     g_autoptr(GArray) programs = g_array_new(FALSE, FALSE, sizeof(struct program));
     const char *hosts, *hostfile;
-    struct program program = {0};
+    struct program program = {};
     GVariantIter each;
 
     g_array_set_clear_func(programs, clear_program);
     g_variant_iter_init(&each, apps);
-    while (g_variant_iter_next(&each, "(@aay@aayu@ay^&ay^&ay@ay@ay)", NULL, NULL, &program.count,
-                               NULL, &hosts, &hostfile, NULL, NULL)) {
+    while (g_variant_iter_next(&each, "(@aay@aayu@ay^&ay^&ay@ay@ay)", nullptr, nullptr,
+                               &program.count, nullptr, &hosts, &hostfile, nullptr, nullptr)) {
         program.hosts = *hosts      ? hostfile_parse_list(hosts, err)
                         : *hostfile ? hostfile_read(hostfile, err)
-                                    : NULL;
+                                    : nullptr;
         if ((*hosts || *hostfile) && !program.hosts)
-            return NULL;
+            return nullptr;
         g_array_append_val(programs, program);
         for (uint32_t i = 0; program.hosts && i < allocation_size(program.hosts); i++)
             if (!allocation_find(allocation, allocation_host(program.hosts, i)->name, err))
-                return NULL;
+                return nullptr;
         if (!program.count) {
             errorf(err, "it asks for no processes");
-            return NULL;
+            return nullptr;
         }
     }
     if (programs->len)
         return g_steal_pointer(&programs);
     errorf(err, "it names no program");
-    return NULL;
+    return nullptr;
 }
 
 static struct map *place(const struct guest *guest, GVariant *args, bool *again, struct error *err)
 {
-    g_autoptr(GVariant) slots = NULL, apps = NULL;
+    g_autoptr(GVariant) slots = nullptr, apps = nullptr;
     gboolean oversubscribe;
 
     g_variant_get(args, "(@a(ayu)@a" SPAWN_APP "b)", &slots, &apps, &oversubscribe);
     g_autoptr(Allocation) allocation = spawned_unpack_slots(slots, err);
-    g_autoptr(GArray) programs = allocation ? read_programs(apps, allocation, err) : NULL;
+    g_autoptr(GArray) programs = allocation ? read_programs(apps, allocation, err) : nullptr;
     if (!programs)
-        return NULL;
+        return nullptr;
     bool children = claim_used(guest, allocation);
     struct map *map =
         slots_place(allocation, (struct program *)(void *)programs->data, programs->len,
@@ -103,14 +103,14 @@ void slots_reserve(struct guest *guest, struct request *request)
     if (!map) {
         request_reply(request, STATUS_FAILED,
                       g_variant_new("(tvb^ay)", (uint64_t)0, g_variant_new("()"), again, err.text),
-                      NULL);
+                      nullptr);
         return;
     }
     struct reservation *reservation = g_new(struct reservation, 1);
     *reservation = (struct reservation){++guest->broker->last_reservation, guest, map};
     g_queue_push_tail(&guest->broker->reservations, reservation);
     request_reply(request, STATUS_OK,
-                  g_variant_new("(tvb^ay)", reservation->id, map_pack(map), FALSE, ""), NULL);
+                  g_variant_new("(tvb^ay)", reservation->id, map_pack(map), FALSE, ""), nullptr);
 }
 
 void slots_release(struct guest *guest, uint64_t id)
@@ -137,5 +137,5 @@ struct guest *slots_holder(const struct broker *broker, uint64_t id)
         if (reservation->id == id)
             return reservation->holder;
     }
-    return NULL;
+    return nullptr;
 }

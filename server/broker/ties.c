@@ -87,7 +87,7 @@ void ties_start(struct broker *broker)
 
     broker->fence = fence_create(&ops, broker);
     broker->collecting =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
     broker->last_context = fence_first_context(unique);
 }
 
@@ -122,7 +122,7 @@ void ties_leave(struct guest *guest)
     void *other;
 
     g_hash_table_iter_init(&ties, guest->ties);
-    while (g_hash_table_iter_next(&ties, &other, NULL))
+    while (g_hash_table_iter_next(&ties, &other, nullptr))
         g_hash_table_remove(((struct guest *)other)->ties, guest);
     g_hash_table_unref(guest->ties);
     fence_recount(guest->broker->fence);

@@ -13,9 +13,8 @@ struct birth {
     struct timer *moment;
 };
 
-static void on_heard(void *coordinator, const struct message *reply)
+static void on_heard(void *coordinator, const struct message *)
 {
-    (void)reply;
     coordinator_unhold(coordinator);
 }
 
@@ -27,7 +26,7 @@ static void on_broker(void *arg, struct link *broker)
               g_variant_new("(tb^ayv)", coordinator->spawned.reservation,
                             coordinator->birth->started, coordinator->name,
                             coordinator->packed_map),
-              NULL, on_heard, coordinator);
+              nullptr, on_heard, coordinator);
 }
 
 void birth_announce(struct coordinator *coordinator, bool started)

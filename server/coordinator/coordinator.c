@@ -66,14 +66,15 @@ void coordinator_unhold(struct coordinator *coordinator)
 static void locate(struct coordinator *coordinator, struct request *request)
 {
     uint32_t index = g_variant_get_uint32(request_args(request));
-    struct site *site = index < coordinator->site_count ? &coordinator->sites[index] : NULL;
+    struct site *site = index < coordinator->site_count ? &coordinator->sites[index] : nullptr;
 
     if (!site || site->lost)
-        request_reply(request, STATUS_UNREACHABLE, NULL, NULL);
+        request_reply(request, STATUS_UNREACHABLE, nullptr, nullptr);
     else if (!site->link)
         g_queue_push_tail(&site->waiting, request);
     else
-        request_reply(request, STATUS_OK, g_variant_new("(^ayq)", site->address, site->port), NULL);
+        request_reply(request, STATUS_OK, g_variant_new("(^ayq)", site->address, site->port),
+                      nullptr);
 }
 
 static void welcome(struct site *site)
@@ -81,7 +82,7 @@ static void welcome(struct site *site)
     struct coordinator *coordinator = site->coordinator;
 
     if (site->join) {
-        request_reply(g_steal_pointer(&site->join), STATUS_OK, coordinator->welcome, NULL);
+        request_reply(g_steal_pointer(&site->join), STATUS_OK, coordinator->welcome, nullptr);
         judge_welcome(site);
     }
     for (struct request *request; (request = g_queue_pop_head(&site->waiting));) {
@@ -107,7 +108,7 @@ static void make_welcome(struct coordinator *coordinator)
     plan_make_map(coordinator);
     coordinator->welcome = g_variant_ref_sink(g_variant_new(
         "(vu^ay@aay)", coordinator->packed_map, plan_count_slots(coordinator), salt,
-        coordinator->is_spawned ? coordinator->spawned.preput : variant_strings(NULL)));
+        coordinator->is_spawned ? coordinator->spawned.preput : variant_strings(nullptr)));
     g_variant_get_data(coordinator->welcome);
     outside_listen(coordinator);
     mention("step %s is the job %s: %u ranks on %u nodes, coordinator's port %s",
@@ -146,7 +147,7 @@ static void on_site_message(void *arg, struct link *link, const struct message *
         if (message->type == MESSAGE_FATES)
             g_queue_push_tail(&site->early_fates, g_variant_ref(message->args));
         else if (message->call)
-            request_reply(request_create(link, message), STATUS_UNREACHABLE, NULL, NULL);
+            request_reply(request_create(link, message), STATUS_UNREACHABLE, nullptr, nullptr);
         return;
     }
     switch (message->type) {
@@ -206,12 +207,11 @@ static void on_site_message(void *arg, struct link *link, const struct message *
     }
 }
 
-static void on_site_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_site_closed(void *arg, struct link *, enum link_end end, const char *reason)
 {
     struct site *site = arg;
     struct coordinator *coordinator = site->coordinator;
 
-    (void)link;
     site->lost = end == LINK_SILENT
                      ? g_strdup_printf("%s, at %s, does not answer: %s", site_name(site),
                                        site->address, reason)
@@ -227,9 +227,9 @@ static void on_site_closed(void *arg, struct link *link, enum link_end end, cons
  */
 static struct site *unheard_site(const struct coordinator *coordinator, uint32_t rank)
 {
-    struct site *site = rank < coordinator->plan.size ? site_of(coordinator, rank) : NULL;
+    struct site *site = rank < coordinator->plan.size ? site_of(coordinator, rank) : nullptr;
 
-    return site && !site->link && !site->lost ? site : NULL;
+    return site && !site->link && !site->lost ? site : nullptr;
 }
 
 static void on_newcomer(void *arg, struct link *link, const struct message *message)
@@ -243,7 +243,7 @@ static void on_newcomer(void *arg, struct link *link, const struct message *mess
         g_variant_get(message->args, "(uuq)", &rank, &part, &port);
     struct site *site = unheard_site(coordinator, rank);
     if (!site) {
-        request_reply(request_create(link, message), STATUS_INVALID, NULL, NULL);
+        request_reply(request_create(link, message), STATUS_INVALID, nullptr, nullptr);
         return;
     }
     door_release(coordinator->door, link, &ops, site);
@@ -269,7 +269,7 @@ static void on_distress(void *arg, const struct distress *distress)
     hear_of(site, setting_number(distress->part));
 }
 
-static size_t on_finished(void *arg, char *bytes, size_t length) // NOLINT(*-non-const-parameter)
+static size_t on_finished(void *arg, char *bytes, size_t length)
 {
     struct coordinator *coordinator = arg;
 
@@ -282,13 +282,12 @@ static size_t on_finished(void *arg, char *bytes, size_t length) // NOLINT(*-non
 }
 
 /* The scheduler ends the tasks of a launcher that has died, and likewise for its children. */
-static void on_launcher_gone(void *arg, int error)
+static void on_launcher_gone(void *arg, int)
 {
     struct coordinator *coordinator = arg;
 
-    (void)error;
     if (judge_any_active(coordinator))
-        outside_tell(coordinator, MESSAGE_COLLAPSED, NULL);
+        outside_tell(coordinator, MESSAGE_COLLAPSED, nullptr);
     spawn_signal_all(coordinator, SIGKILL);
     _exit(1);
 }
@@ -320,7 +319,7 @@ static int set_up(struct coordinator *coordinator, struct error *err)
 int coordinator_main(struct event_base *loop)
 {
     static const struct stream_ops control_ops = {on_finished, on_launcher_gone};
-    static const struct link_ops newcomer_ops = {on_newcomer, NULL};
+    static const struct link_ops newcomer_ops = {on_newcomer, nullptr};
     static struct coordinator coordinator;
     struct error err;
 

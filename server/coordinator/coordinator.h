@@ -124,12 +124,13 @@ enum verdict_kind {
     VERDICT_CONNECTED,  /* a failure in another step, whose status is better if it is our child */
 };
 struct verdict *verdict_create(struct coordinator *coordinator);
+[[gnu::format(printf, 4, 5)]]
 void verdict_end(struct coordinator *coordinator, enum verdict_kind kind, int status,
-                 const char *format, ...) G_GNUC_PRINTF(4, 5);
+                 const char *format, ...);
 bool verdict_is_in(const struct coordinator *coordinator);
 int verdict_status(const struct coordinator *coordinator); /* -1 if the tasks' own stands */
-void verdict_say(const struct coordinator *coordinator, const char *format, ...)
-    G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 2, 3)]]
+void verdict_say(const struct coordinator *coordinator, const char *format, ...);
 
 /* survey.c */
 void survey_late(struct coordinator *coordinator, GVariant *args);

@@ -35,7 +35,7 @@ static int64_t count_missing(void *arg, const struct fence_round *round)
     const struct coordinator *coordinator = arg;
     g_autoptr(GArray) members =
         key_ranks(fence_round_key(round), coordinator->name, coordinator->plan.size);
-    g_autoptr(GHashTable) absent = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) absent = g_hash_table_new(nullptr, nullptr);
 
     for (uint32_t i = 0; !members && i < coordinator->site_count; i++)
         if (!fence_round_has(round, i) &&
@@ -162,7 +162,7 @@ struct exchange *exchange_create(struct coordinator *coordinator)
     *exchange = (struct exchange){
         fence_create(&ops, coordinator),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr),
         fence_first_context(coordinator->name), timer_new(coordinator->loop, recount, exchange)};
     return exchange;
 }
@@ -174,7 +174,7 @@ static void answer_site(void *arg, const struct fence_answer *answer)
     if (!answer->context || answer->context != party->site->has_result)
         relay_reply(party->request, answer);
     else if (!answer->remaining)
-        request_reply(party->request, STATUS_OK, g_variant_new_uint64(answer->context), NULL);
+        request_reply(party->request, STATUS_OK, g_variant_new_uint64(answer->context), nullptr);
     if (answer->remaining)
         return;
     party->site->answers++;
@@ -213,7 +213,7 @@ void exchange_inherit(struct site *site, const struct message *message)
     g_variant_get(message->args, "(^&ayu)", &protocol, &rank);
     g_hash_table_replace(site->coordinator->exchange->legacy, legacy_name(protocol, rank),
                          g_bytes_ref(message->data));
-    request_reply(request_create(site->link, message), STATUS_OK, NULL, NULL);
+    request_reply(request_create(site->link, message), STATUS_OK, nullptr, nullptr);
 }
 
 struct fetch {
@@ -231,11 +231,11 @@ static void on_fetched(void *arg, const struct message *reply)
         request_reply_part(fetch->request, reply);
         return;
     }
-    g_variant_get(request_args(fetch->request), "(^&ay@ayu@ayu)", &protocol, NULL, &rank, NULL,
-                  NULL);
+    g_variant_get(request_args(fetch->request), "(^&ay@ayu@ayu)", &protocol, nullptr, &rank,
+                  nullptr, nullptr);
     g_autofree char *name = legacy_name(protocol, rank);
     GBytes *data = g_hash_table_lookup(fetch->coordinator->exchange->legacy, name);
-    request_reply(fetch->request, data ? STATUS_OK : STATUS_NOT_FOUND, NULL, data);
+    request_reply(fetch->request, data ? STATUS_OK : STATUS_NOT_FOUND, nullptr, data);
 }
 
 void exchange_fetch(struct coordinator *coordinator, struct request *request)
@@ -243,18 +243,18 @@ void exchange_fetch(struct coordinator *coordinator, struct request *request)
     const char *job;
     uint32_t rank;
 
-    g_variant_get(request_args(request), "(@ay^&ayu@ayu)", NULL, &job, &rank, NULL, NULL);
+    g_variant_get(request_args(request), "(@ay^&ayu@ayu)", nullptr, &job, &rank, nullptr, nullptr);
     if (strcmp(job, coordinator->name) != 0) {
         outside_forward(coordinator, request);
         return;
     }
-    struct site *site = rank < coordinator->plan.size ? site_of(coordinator, rank) : NULL;
+    struct site *site = rank < coordinator->plan.size ? site_of(coordinator, rank) : nullptr;
     if (site && !site->link && !site->lost) {
         g_queue_push_tail(&site->waiting, request);
         return;
     }
     struct fetch *fetch = g_new(struct fetch, 1);
     *fetch = (struct fetch){coordinator, request};
-    link_call(site ? site->link : NULL, MESSAGE_FETCH, request_args(request), NULL, on_fetched,
-              fetch);
+    link_call(site ? site->link : nullptr, MESSAGE_FETCH, request_args(request), nullptr,
+              on_fetched, fetch);
 }

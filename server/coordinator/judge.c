@@ -175,7 +175,7 @@ void judge_fates(struct site *site, GVariant *args)
 {
     const struct map *map = site->coordinator->map;
     g_autoptr(GArray) ended = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autoptr(GVariantIter) fates = NULL;
+    g_autoptr(GVariantIter) fates = nullptr;
     uint32_t local;
     uint8_t fate;
     int status;
@@ -199,7 +199,7 @@ void judge_loss(struct site *site)
     bool was_active = site->active;
 
     judge_activity(site, false);
-    judge_waiting(site, NULL);
+    judge_waiting(site, nullptr);
     if (site->ended == count)
         return;
     site->unknown = true;
@@ -265,7 +265,7 @@ static void on_confirmation(void *arg, const struct message *reply)
     g_autofree struct doubt *doubt = arg;
     g_autoptr(GBytes) key = doubt->key;
     struct coordinator *coordinator = doubt->site->coordinator;
-    g_autoptr(GVariantIter) ranks = NULL;
+    g_autoptr(GVariantIter) ranks = nullptr;
     uint32_t tree_rounds, other_rounds, waiter;
     gboolean waits;
     uint8_t state;
@@ -273,8 +273,8 @@ static void on_confirmation(void *arg, const struct message *reply)
     doubt->site->in_doubt = false;
     g_variant_get(reply->args, "(uua" SURVEY_RANK ")", &tree_rounds, &other_rounds, &ranks);
     uint32_t rank = find_absentee(doubt->site, key, tree_rounds, other_rounds);
-    while (rank != RANK_ALL &&
-           g_variant_iter_next(ranks, "(ui@ayyyb)", &waiter, NULL, NULL, NULL, &state, &waits)) {
+    while (rank != RANK_ALL && g_variant_iter_next(ranks, "(ui@ayyyb)", &waiter, nullptr, nullptr,
+                                                   nullptr, &state, &waits)) {
         if (!waits || state != RANK_IN_FENCE)
             continue;
         g_autofree char *text = describe(coordinator, rank);
@@ -293,14 +293,14 @@ static void review(void *arg)
     struct coordinator *coordinator = arg;
     /* Most sites make the same report, and the search for an absentee is long. */
     g_autoptr(GHashTable) cleared =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
     GHashTableIter sites;
     void *member;
 
     g_hash_table_iter_init(&sites, coordinator->judge->waiting);
-    while (!verdict_is_in(coordinator) && g_hash_table_iter_next(&sites, &member, NULL)) {
+    while (!verdict_is_in(coordinator) && g_hash_table_iter_next(&sites, &member, nullptr)) {
         struct site *site = member;
-        g_autoptr(GVariantIter) keys = NULL;
+        g_autoptr(GVariantIter) keys = nullptr;
         uint32_t tree_rounds, other_rounds;
         GVariant *listed;
 
@@ -318,7 +318,7 @@ static void review(void *arg)
             g_autoptr(GBytes) report = g_variant_get_data_as_bytes(site->waits);
             g_hash_table_remove(cleared, report);
             site->in_doubt = true;
-            link_call(site->link, MESSAGE_SURVEY, listed, NULL, on_confirmation, doubt);
+            link_call(site->link, MESSAGE_SURVEY, listed, nullptr, on_confirmation, doubt);
         }
     }
 }
@@ -336,7 +336,7 @@ static void update_urgency(void *arg)
 void judge_waiting(struct site *site, GVariant *args)
 {
     struct judge *judge = site->coordinator->judge;
-    g_autoptr(GVariant) keys = args ? g_variant_get_child_value(args, 2) : NULL;
+    g_autoptr(GVariant) keys = args ? g_variant_get_child_value(args, 2) : nullptr;
 
     g_clear_pointer(&site->waits, g_variant_unref);
     g_hash_table_remove(judge->waiting, site);
@@ -363,10 +363,10 @@ struct judge *judge_create(struct coordinator *coordinator)
 
     *judge = (struct judge){
         .fates = g_malloc0(coordinator->plan.size),
-        .statuses = g_hash_table_new(NULL, NULL),
+        .statuses = g_hash_table_new(nullptr, nullptr),
         .gone = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .dead = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .waiting = g_hash_table_new(NULL, NULL),
+        .waiting = g_hash_table_new(nullptr, nullptr),
         .review = timer_new(coordinator->loop, review_unless_surviving, coordinator),
         .urgency = timer_new(coordinator->loop, update_urgency, coordinator),
     };

@@ -45,7 +45,7 @@ static void release_waiters(struct coordinator *coordinator)
     }
     for (guint i = 0; i < waiting->len; i++) {
         const struct waiter *waiter = &g_array_index(waiting, struct waiter, i);
-        waiter->reached(waiter->arg, outside->enrolled ? outside->link : NULL);
+        waiter->reached(waiter->arg, outside->enrolled ? outside->link : nullptr);
     }
 }
 
@@ -71,12 +71,11 @@ static void on_message(void *arg, struct link *link, const struct message *messa
         on_collapse(arg, g_variant_get_bytestring(message->args));
 }
 
-static void on_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_closed(void *arg, struct link *link, enum link_end, const char *reason)
 {
     struct coordinator *coordinator = arg;
     struct outside *outside = coordinator->outside;
 
-    (void)end;
     if (outside->contact.hosts)
         errorf(&outside->trouble, "cannot reach the server of %s, at %s port %u: %s",
                handoff_setting(SETTING_SERVER), outside->contact.hosts[0], outside->contact.port,
@@ -84,7 +83,7 @@ static void on_closed(void *arg, struct link *link, enum link_end end, const cha
     else
         errorf(&outside->trouble, "cannot reach the job's broker: %s", reason);
     outside->enrolled = false;
-    outside->link = NULL;
+    outside->link = nullptr;
     link_destroy(link);
 }
 
@@ -105,9 +104,8 @@ static void on_enrolled(void *arg, const struct message *reply)
     release_waiters(coordinator);
 }
 
-static void reap_broker(void *watch, int status)
+static void reap_broker(void *watch, int)
 {
-    (void)status;
     g_clear_pointer((struct watch **)watch, watch_destroy);
 }
 
@@ -155,7 +153,7 @@ static void attempt(struct coordinator *coordinator)
               g_variant_new("(^ay^ay^ayvt)", coordinator->name, handoff_get(HANDOFF_STEP),
                             handoff_get(HANDOFF_LAUNCHER), coordinator->packed_map,
                             coordinator->spawned.reservation),
-              NULL, on_enrolled, coordinator);
+              nullptr, on_enrolled, coordinator);
 }
 
 void outside_reach(struct coordinator *coordinator, broker_fn *reached, void *arg)
@@ -194,13 +192,13 @@ void outside_forward(struct coordinator *coordinator, struct request *request)
 
 void outside_tell(struct coordinator *coordinator, enum message_type type, GVariant *args)
 {
-    link_send(coordinator->outside ? coordinator->outside->link : NULL, type, args);
+    link_send(coordinator->outside ? coordinator->outside->link : nullptr, type, args);
 }
 
 static void answer_knock(void *request, struct link *broker)
 {
     if (request)
-        request_reply(request, broker ? STATUS_OK : STATUS_FAILED, NULL, NULL);
+        request_reply(request, broker ? STATUS_OK : STATUS_FAILED, nullptr, nullptr);
 }
 
 static void on_question(void *arg, struct link *link, const struct message *message)
@@ -213,7 +211,7 @@ static void on_question(void *arg, struct link *link, const struct message *mess
 
 void outside_listen(struct coordinator *coordinator)
 {
-    static const struct link_ops ops = {on_question, NULL};
+    static const struct link_ops ops = {on_question, nullptr};
     int fd = rendezvous_listen(RENDEZVOUS_COORDINATOR, handoff_get(HANDOFF_STEP));
 
     coordinator->outside = g_new0(struct outside, 1);
@@ -221,5 +219,5 @@ void outside_listen(struct coordinator *coordinator)
         door_create(coordinator->loop, fd, &(struct door_config){.ops = &ops, .arg = coordinator});
     /* A server on another host cannot knock. */
     if (*handoff_setting(SETTING_SERVER) || coordinator->is_spawned)
-        outside_reach(coordinator, answer_knock, NULL);
+        outside_reach(coordinator, answer_knock, nullptr);
 }

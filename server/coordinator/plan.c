@@ -30,10 +30,10 @@ static int renumber(struct plan *plan, const GPtrArray *names, struct error *err
 
 int plan_read(struct plan *plan, int fd, struct error *err)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, nullptr);
     size_t length = file ? g_mapped_file_get_length(file) : 0;
-    const char *at = file ? g_mapped_file_get_contents(file) : NULL;
-    struct launch_header header = {0};
+    const char *at = file ? g_mapped_file_get_contents(file) : nullptr;
+    struct launch_header header = {};
 
     close(fd);
     if (length >= sizeof header)

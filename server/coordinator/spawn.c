@@ -40,7 +40,7 @@ static void child_destroy(struct child *child)
     if (child->reservation)
         outside_tell(coordinator, MESSAGE_RELEASE, g_variant_new_uint64(child->reservation));
     if (child->request)
-        request_reply(child->request, STATUS_FAILED, NULL, NULL);
+        request_reply(child->request, STATUS_FAILED, nullptr, nullptr);
     g_queue_remove(&coordinator->children, child);
     timer_free(child->retry);
     watch_destroy(child->watch);
@@ -82,7 +82,7 @@ static char **child_environment(const struct child *child, const char *spawned)
     g_autofree char *parent = g_strdup_printf("%u:%s", child->parent, coordinator->name);
 
     for (int id = 0; id < SETTING_COUNT; id++) {
-        g_autofree char *name = g_strconcat(SETTING_PREFIX, setting_table[id].variable, NULL);
+        g_autofree char *name = g_strconcat(SETTING_PREFIX, setting_table[id].variable, nullptr);
         bool overcommit = id == SETTING_OVERSUBSCRIBE &&
                           coordinator->launcher->overcommits(coordinator->plan.environment);
         const char *value = setting_is_placement(id) ? "" : handoff_setting(id);
@@ -104,7 +104,7 @@ static int launch(struct child *child, const struct map *map, struct error *err)
                       SPAWNED_MOST_LENGTH * 3 / 4 / 1024);
     g_auto(GStrv) environment = child_environment(child, spawned);
     g_auto(GStrv) command = coordinator->launcher->spawn_command(
-        map, (char *[]){DAEMON_PATH, "task", NULL}, coordinator->plan.words,
+        map, (char *[]){DAEMON_PATH, "task", nullptr}, coordinator->plan.words,
         coordinator->site_facts, &environment);
     if ((child->pid = child_start(command, environment, err)) < 0)
         return -1;
@@ -119,8 +119,8 @@ static void on_reserved(void *arg, const struct message *reply)
     gboolean again;
     struct error err;
 
-    g_variant_get(reply->args, "(tvb^&ay)", &child->reservation, NULL, &again, &reason);
-    g_autoptr(Map) map = child->reservation ? variant_map(reply->args, 1) : NULL;
+    g_variant_get(reply->args, "(tvb^&ay)", &child->reservation, nullptr, &again, &reason);
+    g_autoptr(Map) map = child->reservation ? variant_map(reply->args, 1) : nullptr;
     if (again && (child->waited += RETRY_MILLISECONDS) < PATIENCE_MILLISECONDS)
         timer_start(child->retry, RETRY_MILLISECONDS);
     else if (!map)
@@ -139,7 +139,7 @@ static void on_broker(void *arg, struct link *broker)
     link_call(broker, MESSAGE_RESERVE,
               g_variant_new("(@a(ayu)@a" SPAWN_APP "b)", child->coordinator->slots, apps,
                             child->oversubscribe),
-              NULL, on_reserved, arg);
+              nullptr, on_reserved, arg);
 }
 
 static void reserve(void *arg)
@@ -174,7 +174,7 @@ static void prepare(struct child *child)
 
 static char *first_program(GVariant *apps)
 {
-    g_auto(GStrv) argv = NULL;
+    g_auto(GStrv) argv = nullptr;
 
     if (g_variant_n_children(apps)) {
         g_autoptr(GVariant) app = g_variant_get_child_value(apps, 0);
@@ -186,12 +186,12 @@ static char *first_program(GVariant *apps)
 void spawn_begin(struct coordinator *coordinator, struct request *request)
 {
     struct child *child = g_new(struct child, 1);
-    g_autoptr(GVariant) apps = NULL;
+    g_autoptr(GVariant) apps = nullptr;
     gboolean oversubscribe;
     uint32_t parent;
 
-    g_variant_get(request_args(request), "(u@a" SPAWN_APP "@aaybb)", &parent, &apps, NULL,
-                  &oversubscribe, NULL);
+    g_variant_get(request_args(request), "(u@a" SPAWN_APP "@aaybb)", &parent, &apps, nullptr,
+                  &oversubscribe, nullptr);
     *child = (struct child){
         .coordinator = coordinator,
         .request = request,
@@ -211,7 +211,7 @@ void spawn_begin(struct coordinator *coordinator, struct request *request)
 
 void spawn_born(struct coordinator *coordinator, struct request *request)
 {
-    g_autoptr(GVariant) map = NULL;
+    g_autoptr(GVariant) map = nullptr;
     uint64_t reservation;
     gboolean started;
     const char *job;
@@ -224,20 +224,20 @@ void spawn_born(struct coordinator *coordinator, struct request *request)
             continue;
         child->started = started;
         request_reply(g_steal_pointer(&child->request), started ? STATUS_OK : STATUS_FAILED,
-                      g_variant_new("(^ayv)", job, map), NULL);
+                      g_variant_new("(^ayv)", job, map), nullptr);
     }
-    request_reply(request, STATUS_OK, NULL, NULL);
+    request_reply(request, STATUS_OK, nullptr, nullptr);
 }
 
 void spawn_collapse(struct coordinator *coordinator)
 {
-    outside_tell(coordinator, MESSAGE_COLLAPSED, NULL);
+    outside_tell(coordinator, MESSAGE_COLLAPSED, nullptr);
     for (const GList *at = coordinator->children.head; at; at = at->next) {
         struct child *child = at->data;
 
         if (!child->watch || !child->request)
             continue;
-        request_reply(g_steal_pointer(&child->request), STATUS_FAILED, NULL, NULL);
+        request_reply(g_steal_pointer(&child->request), STATUS_FAILED, nullptr, nullptr);
         kill(child->pid, SIGTERM);
     }
 }

@@ -64,13 +64,13 @@ static void count_down(struct survey *survey)
 static void on_reply(void *arg, const struct message *reply)
 {
     struct survey *survey = arg;
-    g_autoptr(GVariantIter) ranks = NULL;
+    g_autoptr(GVariantIter) ranks = nullptr;
     uint32_t rank, tree_rounds;
     const char *program;
     struct seen seen;
     gboolean waits;
 
-    g_variant_get(reply->args, "(uua" SURVEY_RANK ")", &tree_rounds, NULL, &ranks);
+    g_variant_get(reply->args, "(uua" SURVEY_RANK ")", &tree_rounds, nullptr, &ranks);
     while (g_variant_iter_next(ranks, "(ui^&ayyyb)", &rank, &seen.pid, &program, &seen.dialect,
                                &seen.state, &waits)) {
         if (rank >= survey->coordinator->plan.size || survey->ranks[rank].program)
@@ -105,7 +105,7 @@ static void begin(struct survey request)
     coordinator_hold(coordinator);
     survey->open = coordinator->site_count + 1;
     for (uint32_t i = 0; i < coordinator->site_count; i++)
-        link_call(coordinator->sites[i].link, MESSAGE_SURVEY, key, NULL, on_reply, survey);
+        link_call(coordinator->sites[i].link, MESSAGE_SURVEY, key, nullptr, on_reply, survey);
     count_down(survey);
 }
 
@@ -124,7 +124,7 @@ static void add_late(GString *text, const struct survey *survey, enum rank_state
     const struct coordinator *coordinator = survey->coordinator;
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);
 
     for (uint32_t rank = 0; rank < coordinator->plan.size; rank++) {
         if (!survey->ranks[rank].late || survey->ranks[rank].state != state)
@@ -144,7 +144,7 @@ static void add_late(GString *text, const struct survey *survey, enum rank_state
 
 static void report_late(const struct survey *survey)
 {
-    g_autoptr(GString) late = g_string_new(NULL);
+    g_autoptr(GString) late = g_string_new(nullptr);
 
     for (enum rank_state state = RANK_STARTING; state <= RANK_EXITED; state++)
         add_late(late, survey, state);
@@ -165,7 +165,7 @@ static void report_late(const struct survey *survey)
 void survey_late(struct coordinator *coordinator, GVariant *args)
 {
     struct survey survey = {.coordinator = coordinator, .conclude = report_late};
-    g_autoptr(GVariant) key = NULL;
+    g_autoptr(GVariant) key = nullptr;
     uint8_t lateness;
 
     g_variant_get(args, "(y@ayuu)", &lateness, &key, &survey.tree_rounds, &survey.seconds);
@@ -197,7 +197,7 @@ static void report_status(const struct survey *survey)
     request_reply(survey->request, STATUS_OK,
                   g_variant_new("(^ayva" SURVEY_RANK ")", handoff_get(HANDOFF_STEP),
                                 survey->coordinator->packed_map, &ranks),
-                  NULL);
+                  nullptr);
 }
 
 void survey_status(struct coordinator *coordinator, struct request *request)
@@ -206,15 +206,15 @@ void survey_status(struct coordinator *coordinator, struct request *request)
         .coordinator = coordinator, .conclude = report_status, .request = request};
 
     for (uint32_t i = 0; i < coordinator->site_count && !survey.key; i++) {
-        g_autoptr(GVariant) keys = NULL;
+        g_autoptr(GVariant) keys = nullptr;
 
         if (!coordinator->sites[i].waits)
             continue;
-        g_variant_get(coordinator->sites[i].waits, "(uu@aay)", &survey.tree_rounds, NULL, &keys);
+        g_variant_get(coordinator->sites[i].waits, "(uu@aay)", &survey.tree_rounds, nullptr, &keys);
         g_autoptr(GVariant) first = g_variant_get_child_value(keys, 0);
         survey.key = g_variant_get_data_as_bytes(first);
     }
     if (!survey.key)
-        survey.key = g_bytes_new(NULL, 0);
+        survey.key = g_bytes_new(nullptr, 0);
     begin(survey);
 }

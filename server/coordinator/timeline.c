@@ -141,7 +141,7 @@ static void on_quiet(void *arg)
 struct timeline *timeline_create(struct coordinator *coordinator)
 {
     if (!(setting_reports(handoff_setting(SETTING_REPORT)) & REPORT_TIMING))
-        return NULL;
+        return nullptr;
     struct timeline *timeline = g_new0(struct timeline, 1);
 
     timeline->began = g_get_monotonic_time();
@@ -164,7 +164,7 @@ static struct fence_times *find_fence(struct timeline *timeline, GBytes *key, ui
         if (fence->turn == turn && g_bytes_equal(fence->key, key))
             return fence;
     if (!add || timeline->fence_count == MILESTONE_MOST_FENCES)
-        return NULL;
+        return nullptr;
     timeline->fence_count++;
     *fence = (struct fence_times){.key = g_bytes_ref(key), .turn = turn};
     return fence;
@@ -173,7 +173,7 @@ static struct fence_times *find_fence(struct timeline *timeline, GBytes *key, ui
 void timeline_note(const struct site *site, GVariant *args)
 {
     struct timeline *timeline = site->coordinator->timeline;
-    g_autoptr(GVariant) packed_key = NULL;
+    g_autoptr(GVariant) packed_key = nullptr;
     uint8_t milestone;
     uint32_t number;
     uint64_t bytes;

@@ -86,12 +86,11 @@ static void advance(void *arg)
     }
 }
 
-static void on_answer(void *arg, int status, const char *output)
+static void on_answer(void *arg, int, const char *output)
 {
     struct coordinator *coordinator = arg;
     struct verdict *verdict = coordinator->verdict;
 
-    (void)status;
     verdict->scheduler_ends |= coordinator->launcher->is_ending(handoff_get(HANDOFF_STEP), output);
     verdict->inquiries--;
     advance(coordinator);
@@ -105,7 +104,7 @@ static void inquire(void *arg)
     struct verdict *verdict = coordinator->verdict;
     const struct launcher *launcher = coordinator->launcher;
     g_autoptr(GPtrArray) commands =
-        launcher->ending_commands ? launcher->ending_commands(handoff_get(HANDOFF_STEP)) : NULL;
+        launcher->ending_commands ? launcher->ending_commands(handoff_get(HANDOFF_STEP)) : nullptr;
 
     for (guint i = 0; commands && i < commands->len; i++) {
         verdict->inquiries++;

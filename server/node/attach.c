@@ -25,7 +25,7 @@ static char *list_cpus(const struct attach_message *hello)
 void attach_answer(const struct local *local)
 {
     const struct node *node = local->node;
-    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), NULL);
+    const struct launcher *launcher = launcher_find(handoff_get(HANDOFF_LAUNCHER), nullptr);
     uint32_t rank = node->step.tasks[local->index].rank;
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) offer = g_string_new("SLURM_WIREUP_OFFER=");
@@ -37,7 +37,7 @@ void attach_answer(const struct local *local)
     g_ptr_array_add(variables, g_strdup(offer->str));
     for (const struct served *at = node->served; at < node->served + PROTOCOL_COUNT; at++)
         at->protocol->environment(at->self, rank, variables);
-    for (const char *const *at = launcher ? launcher->task_variables : NULL; at && *at; at++)
+    for (const char *const *at = launcher ? launcher->task_variables : nullptr; at && *at; at++)
         g_ptr_array_add(variables, g_strdup(*at));
     for (guint i = 0; i < variables->len; i++)
         stream_queue(local->socket, variables->pdata[i], strlen(variables->pdata[i]) + 1);
@@ -55,14 +55,13 @@ static void take_hello(struct node *node, struct local *local, const struct atta
     node_try_start(node);
 }
 
-static void on_message(evutil_socket_t channel, short what, void *arg)
+static void on_message(evutil_socket_t channel, short, void *arg)
 {
     struct node *node = arg;
-    struct attach_message message = {0};
+    struct attach_message message = {};
     int fd;
 
-    (void)what;
-    ssize_t got = net_receive(channel, &message, sizeof message, &fd, NULL, 0);
+    ssize_t got = net_receive(channel, &message, sizeof message, &fd, nullptr, 0);
     if (got <= 0) {
         if (got == 0 || errno != EAGAIN) {
             event_del(event_base_get_running_event(node->loop));
@@ -71,7 +70,7 @@ static void on_message(evutil_socket_t channel, short what, void *arg)
         return;
     }
     struct local *local =
-        message.local < node->step.task_count ? &node->tasks->locals[message.local] : NULL;
+        message.local < node->step.task_count ? &node->tasks->locals[message.local] : nullptr;
     if (message.kind == ATTACH_PROMISE) {
         node->tasks->promised = true;
         node->tasks->hold = message.hold;
@@ -92,5 +91,5 @@ void attach_listen(struct node *node)
 {
     net_send(ATTACH_CHANNEL_FD, "", 1, -1, 0);
     event_add(event_new(node->loop, ATTACH_CHANNEL_FD, EV_READ | EV_PERSIST, on_message, node),
-              NULL);
+              nullptr);
 }

@@ -55,7 +55,7 @@ static void on_deadline(void *arg)
     struct entry *entry = arg;
     outcome_fn *done = entry->done;
 
-    entry->done = NULL;
+    entry->done = nullptr;
     waits_expire(entry->node, entry->key);
     outcome_empty(done, entry->arg, STATUS_TIMEOUT);
 }
@@ -64,7 +64,8 @@ static void on_coordinator_reply(void *arg, const struct message *reply)
 {
     const struct entry *entry = arg;
     struct fence_answer answer = relay_answer(reply);
-    g_autoptr(GBytes) spread = reply->remaining ? NULL : spread_claim(entry->node, answer.context);
+    g_autoptr(GBytes) spread =
+        reply->remaining ? nullptr : spread_claim(entry->node, answer.context);
 
     if (spread && !g_bytes_get_size(answer.data))
         answer.data = spread;
@@ -114,7 +115,7 @@ void collect_begin(struct host *host, const struct collective *collective, GByte
         timer_start(entry->deadline, collective->timeout * 1000ULL);
     }
     if (plain && is_local(&node->step, collective)) {
-        g_autoptr(GBytes) own = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
+        g_autoptr(GBytes) own = data ? g_bytes_ref(data) : g_bytes_new(nullptr, 0);
         on_answer(entry, &(struct fence_answer){STATUS_OK, own, 0, 0});
     } else if (plain && !node->step.survive &&
                (!collective->member_count || key_is_whole_step(entry->key))) {

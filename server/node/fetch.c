@@ -24,7 +24,7 @@ static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg
     bool here = node->started && rank < step->size && map_node_of(step->map, rank) == step->node;
     for (const struct served *at = node->served; here && at < node->served + PROTOCOL_COUNT; at++) {
         if (strcmp(protocol, at->protocol->name) == 0) {
-            at->protocol->serve(at->self, rank, *key ? key : NULL, timeout, done, arg);
+            at->protocol->serve(at->self, rank, *key ? key : nullptr, timeout, done, arg);
             return;
         }
     }
@@ -33,7 +33,7 @@ static void serve(struct node *node, GVariant *args, outcome_fn *done, void *arg
 
 static void reply_with(void *request, const struct outcome *outcome)
 {
-    request_reply(request, outcome->status, NULL, outcome->data);
+    request_reply(request, outcome->status, nullptr, outcome->data);
 }
 
 void fetch_serve(struct node *node, struct link *link, const struct message *message)
@@ -66,7 +66,7 @@ static void on_last_reply(void *fetch, const struct message *reply)
 
 static void ask_coordinator(struct fetch *fetch)
 {
-    link_call(fetch->node->coordinator, MESSAGE_FETCH, fetch->args, NULL, on_last_reply, fetch);
+    link_call(fetch->node->coordinator, MESSAGE_FETCH, fetch->args, nullptr, on_last_reply, fetch);
 }
 
 static void on_peer_reply(void *fetch, const struct message *reply)
@@ -81,7 +81,7 @@ static void ask_peer(void *arg, struct link *link)
 {
     const struct fetch *fetch = arg;
 
-    link_call(link, MESSAGE_FETCH, fetch->args, NULL, on_peer_reply, arg);
+    link_call(link, MESSAGE_FETCH, fetch->args, nullptr, on_peer_reply, arg);
 }
 
 static void on_deadline(void *arg)
@@ -89,7 +89,7 @@ static void on_deadline(void *arg)
     struct fetch *fetch = arg;
     outcome_fn *done = fetch->done;
 
-    fetch->done = NULL;
+    fetch->done = nullptr;
     outcome_empty(done, fetch->arg, STATUS_TIMEOUT);
 }
 
@@ -102,7 +102,7 @@ void fetch_begin(struct host *host, const char *protocol, struct member owner, c
     GVariant *args =
         g_variant_new("(^ay^ayu^ayu)", protocol, owner.job, owner.rank, key ? key : "", timeout);
 
-    *fetch = (struct fetch){node, g_variant_ref_sink(args), NULL, done, arg};
+    *fetch = (struct fetch){node, g_variant_ref_sink(args), nullptr, done, arg};
     if (timeout) {
         fetch->deadline = timer_new(node->loop, on_deadline, fetch);
         timer_start(fetch->deadline, timeout * 1000ULL);
@@ -140,9 +140,8 @@ static void settle(struct will *will)
     g_free(will);
 }
 
-static void on_received(void *will, const struct message *reply)
+static void on_received(void *will, const struct message *)
 {
-    (void)reply;
     settle(will);
 }
 

@@ -38,8 +38,8 @@ struct files *files_create(const char *preferred)
     /* The host is in the name, since a lock on a shared file system may not be seen elsewhere. */
     files->prefix = g_strdup_printf("wireup-%u-%s.", getuid(), g_get_host_name());
     files->lock = -1;
-    files->requests = g_string_new(NULL);
-    files->known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    files->requests = g_string_new(nullptr);
+    files->known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     return files;
 }
 
@@ -61,11 +61,11 @@ static void remove_at(int parent, const char *name, const char *path, dev_t devi
         unlinkat(parent, name, 0);
         return;
     }
-    DIR *listing = depth > 0 ? fdopendir(open_directory(parent, name)) : NULL;
+    DIR *listing = depth > 0 ? fdopendir(open_directory(parent, name)) : nullptr;
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        g_autofree char *inner = g_build_filename(path, entry->d_name, NULL);
+        g_autofree char *inner = g_build_filename(path, entry->d_name, nullptr);
 
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             remove_at(dirfd(listing), entry->d_name, inner, status.st_dev, depth - 1, false,
@@ -95,7 +95,7 @@ static void honour(const char *requests, size_t length)
 
 static void remove_tree(const char *path)
 {
-    remove_at(AT_FDCWD, path, path, 0, MOST_DEPTH, false, NULL);
+    remove_at(AT_FDCWD, path, path, 0, MOST_DEPTH, false, nullptr);
 }
 
 void files_destroy(struct files *files)
@@ -156,13 +156,13 @@ void files_register(struct files *files, const struct cleanup *cleanup)
 {
     if (!g_path_is_absolute(cleanup->path))
         return;
-    g_autofree char *path = g_canonicalize_filename(cleanup->path, NULL);
+    g_autofree char *path = g_canonicalize_filename(cleanup->path, nullptr);
     g_autofree char *request = g_strdup_printf("%d%d%s", cleanup->kind, cleanup->keep_top, path);
     size_t length = strlen(request) + 1;
     if (!g_hash_table_add(files->known, g_strdup(request)))
         return;
     g_string_append_len(files->requests, request, (gssize)length);
-    int fd = files_directory(files, NULL)
+    int fd = files_directory(files, nullptr)
                  ? openat(files->lock, REQUESTS, O_WRONLY | O_APPEND | O_CLOEXEC)
                  : -1;
     /* If this fails, the request still holds for as long as the daemon lives. */
@@ -174,7 +174,7 @@ void files_register(struct files *files, const struct cleanup *cleanup)
 
 static void sweep_one(const char *path)
 {
-    g_autofree char *list = g_build_filename(path, REQUESTS, NULL), *requests = NULL;
+    g_autofree char *list = g_build_filename(path, REQUESTS, nullptr), *requests = nullptr;
     int fd = open_directory(AT_FDCWD, path);
     struct stat status;
     size_t length;
@@ -183,7 +183,7 @@ static void sweep_one(const char *path)
         return;
     if (fstat(fd, &status) == 0 && status.st_uid == getuid() && !(status.st_mode & 077) &&
         faccessat(fd, REQUESTS, F_OK, 0) == 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
-        g_file_get_contents(list, &requests, &length, NULL)) {
+        g_file_get_contents(list, &requests, &length, nullptr)) {
         honour(requests, length);
         remove_tree(path);
     }
@@ -193,11 +193,11 @@ static void sweep_one(const char *path)
 void files_sweep(const struct files *files)
 {
     for (const char *const *base = files->bases; *base; base++) {
-        g_autoptr(GDir) listing = g_dir_open(*base, 0, NULL);
+        g_autoptr(GDir) listing = g_dir_open(*base, 0, nullptr);
 
         for (const char *name; listing && (name = g_dir_read_name(listing));) {
             if (g_str_has_prefix(name, files->prefix)) {
-                g_autofree char *path = g_build_filename(*base, name, NULL);
+                g_autofree char *path = g_build_filename(*base, name, nullptr);
                 sweep_one(path);
             }
         }

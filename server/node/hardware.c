@@ -46,7 +46,7 @@ const struct topology_module *hardware_module(struct node *node, struct error *e
 /* Returns the rest of the line that follows `label`. */
 static char *field_of(const char *text, const char *label)
 {
-    const char *at = text ? strstr(text, label) : NULL;
+    const char *at = text ? strstr(text, label) : nullptr;
 
     return at ? g_strndup(at + strlen(label), strcspn(at + strlen(label), "\n")) : g_strdup("-");
 }
@@ -56,20 +56,20 @@ static void identify(struct hardware *hardware)
     static const char *const paths[] = {"/proc/sys/kernel/random/boot_id",
                                         "/sys/devices/system/cpu/online",
                                         "/sys/devices/system/node/online"};
-    g_autofree char *status = NULL;
+    g_autofree char *status = nullptr;
 
     if (hardware->machine)
         return;
     GString *facts = g_string_append(g_string_new(g_get_host_name()), " " PACKAGE_VERSION);
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        g_autofree char *text = NULL;
+        g_autofree char *text = nullptr;
 
-        g_file_get_contents(paths[i], &text, NULL, NULL);
+        g_file_get_contents(paths[i], &text, nullptr, nullptr);
         g_string_append_printf(facts, " %s", text ? g_strchomp(text) : "-");
     }
     hardware->machine = g_string_free(facts, FALSE);
     /* The daemon has asked for every CPU, so it has its cgroup's. */
-    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    g_file_get_contents("/proc/self/status", &status, nullptr, nullptr);
     hardware->cpus = field_of(status, "\nCpus_allowed_list:\t");
     hardware->nodes = field_of(status, "\nMems_allowed_list:\t");
 }
@@ -103,11 +103,11 @@ static char *remember(struct node *node, const char *suffix, const char *stamp,
 
     if (fd < 0)
         return make(node);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd), *kept = NULL;
-    g_autofree char *line = g_strconcat(stamp, "\n", NULL);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd), *kept = nullptr;
+    g_autofree char *line = g_strconcat(stamp, "\n", nullptr);
     char *xml;
 
-    if (g_file_get_contents(path, &kept, NULL, NULL) && g_str_has_prefix(kept, line) &&
+    if (g_file_get_contents(path, &kept, nullptr, nullptr) && g_str_has_prefix(kept, line) &&
         g_str_has_suffix(kept, "</topology>\n"))
         xml = g_strdup(kept + strlen(line));
     else if ((xml = make(node)) && ftruncate(fd, 0) == 0)
@@ -145,23 +145,23 @@ static char *export_part(struct node *node)
 {
     void *hwloc = hardware_load(&node->served->host);
 
-    return hwloc ? node->hardware->module->to_xml(hwloc) : NULL;
+    return hwloc ? node->hardware->module->to_xml(hwloc) : nullptr;
 }
 
 const char *hardware_xml(struct host *host)
 {
     struct hardware *hardware = node_of(host)->hardware;
-    const char *directory = hardware->tried_xml ? NULL : host->directory(host);
+    const char *directory = hardware->tried_xml ? nullptr : host->directory(host);
 
     hardware->tried_xml = true;
     if (!directory)
         return hardware->xml_path;
     identify(hardware);
     g_autofree char *stamp =
-        g_strjoin(" ", hardware->machine, hardware->cpus, hardware->nodes, NULL);
+        g_strjoin(" ", hardware->machine, hardware->cpus, hardware->nodes, nullptr);
     g_autofree char *xml = remember(node_of(host), ".part", stamp, export_part);
-    g_autofree char *path = g_build_filename(directory, "topology.xml", NULL);
-    if (xml && g_file_set_contents(path, xml, -1, NULL))
+    g_autofree char *path = g_build_filename(directory, "topology.xml", nullptr);
+    if (xml && g_file_set_contents(path, xml, -1, nullptr))
         hardware->xml_path = g_steal_pointer(&path);
     return hardware->xml_path;
 }
@@ -173,5 +173,5 @@ char *hardware_locate(struct host *host, const char *cpus, const char *type)
     identify(hardware);
     return *cpus && strcmp(cpus, hardware->cpus) != 0 && hardware_load(host)
                ? hardware->module->locate(hardware->hwloc, cpus, type)
-               : NULL;
+               : nullptr;
 }

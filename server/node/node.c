@@ -59,7 +59,7 @@ void node_try_start(struct node *node)
     if (node->started || !node->step.map || !tasks_accounted(node))
         return;
     node->started = true;
-    timing_mark(node, MILESTONE_READY, 0, NULL, 0);
+    timing_mark(node, MILESTONE_READY, 0, nullptr, 0);
     tasks_start(node);
     fetch_start(node);
 }
@@ -77,7 +77,7 @@ static void on_welcome(void *arg, const struct message *reply)
         check_need(node);
         return;
     }
-    g_variant_get(reply->args, "(vu^&ay^aay)", NULL, &step->universe, &salt, &preput);
+    g_variant_get(reply->args, "(vu^&ay^aay)", nullptr, &step->universe, &salt, &preput);
     step->preput = preput;
     step->map = variant_map(reply->args, 0);
     g_assert(step->map && map_size(step->map) == step->size);
@@ -98,7 +98,7 @@ static void on_order(void *arg, struct link *link, const struct message *message
         fetch_serve(node, link, message);
     } else if (message->type == MESSAGE_SURVEY) {
         g_autoptr(GBytes) key = g_variant_get_data_as_bytes(message->args);
-        request_reply(request_create(link, message), STATUS_OK, tasks_survey(node, key), NULL);
+        request_reply(request_create(link, message), STATUS_OK, tasks_survey(node, key), nullptr);
     } else if (message->type == MESSAGE_SPREAD) {
         spread_receive(node, link, message);
     } else if (message->type == MESSAGE_DEAD) {
@@ -106,11 +106,10 @@ static void on_order(void *arg, struct link *link, const struct message *message
     }
 }
 
-static void on_cut_off(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_cut_off(void *arg, struct link *, enum link_end end, const char *reason)
 {
     struct node *node = arg;
 
-    (void)link;
     node->cut_off = g_strdup_printf("%s %s the coordinator at %s port %s: %s", node->step.hostname,
                                     end == LINK_UNREACHED ? "cannot reach" : "has lost",
                                     handoff_get(HANDOFF_HOST), handoff_get(HANDOFF_PORT), reason);
@@ -125,14 +124,14 @@ void node_join(struct node *node, uint32_t rank)
     if (node->coordinator || node->cut_off)
         return;
     if (node->step.task_count < node->step.size)
-        node->listener = net_listen(handoff_setting(SETTING_PORTS), &port, NULL);
+        node->listener = net_listen(handoff_setting(SETTING_PORTS), &port, nullptr);
     node->step.node = rank; /* until the map tells which node has it */
     node->coordinator =
         link_dial(node->loop, handoff_get(HANDOFF_HOST), setting_number(handoff_get(HANDOFF_PORT)),
                   handoff_get(HANDOFF_TICKET), 0, &ops, node);
     link_call(node->coordinator, MESSAGE_JOIN,
-              g_variant_new("(uuq)", rank, setting_number(handoff_get(HANDOFF_PART)), port), NULL,
-              on_welcome, node);
+              g_variant_new("(uuq)", rank, setting_number(handoff_get(HANDOFF_PART)), port),
+              nullptr, on_welcome, node);
 }
 
 static void leave_when_heard(void *arg)
@@ -158,7 +157,7 @@ static void leave_when_heard(void *arg)
 
 void node_leave(struct node *node)
 {
-    fetch_bequeath(node, NULL, NULL);
+    fetch_bequeath(node, nullptr, nullptr);
     tasks_flush(node);
     node->leaving = timer_new(node->loop, leave_when_heard, node);
     timer_start(node->leaving, 0);
@@ -224,7 +223,7 @@ static int create_protocols(struct node *node, struct error *err)
     };
 
     for (size_t i = 0; i < PROTOCOL_COUNT; i++) {
-        node->served[i] = (struct served){host, node, node_protocols[i], NULL};
+        node->served[i] = (struct served){host, node, node_protocols[i], nullptr};
         if (!(node->served[i].self = node_protocols[i]->create(&node->served[i].host, err)))
             return -1;
     }
@@ -268,7 +267,7 @@ static void leave_task_behind(void)
 
 int node_main(struct event_base *loop)
 {
-    static const struct link_ops question_ops = {on_question, NULL};
+    static const struct link_ops question_ops = {on_question, nullptr};
     static struct node node;
     struct error err;
 

@@ -74,7 +74,8 @@ void node_join(struct node *node, uint32_t rank);
 void node_try_start(struct node *node);
 void node_leave(struct node *node);
 void node_need(struct host *host);
-void node_fail(struct node *node, const char *format, ...) G_GNUC_PRINTF(2, 3);
+[[gnu::format(printf, 2, 3)]]
+void node_fail(struct node *node, const char *format, ...);
 
 /* hardware.c */
 struct hardware *hardware_create(void);

@@ -29,7 +29,7 @@ struct peers *peers_create(void)
 {
     struct peers *peers = g_new0(struct peers, 1);
 
-    peers->others = g_hash_table_new(NULL, NULL);
+    peers->others = g_hash_table_new(nullptr, nullptr);
     return peers;
 }
 
@@ -45,11 +45,10 @@ static void on_message(void *arg, struct link *link, const struct message *messa
         spread_receive(node, link, message);
 }
 
-static void on_caller_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_caller_closed(void *arg, struct link *link, enum link_end, const char *)
 {
     struct node *node = arg;
 
-    (void)end, (void)reason;
     node->peers->lost_tree |= tree_forget(node, link);
 }
 
@@ -61,7 +60,7 @@ void peers_listen(struct node *node)
         node->peers->door =
             door_create(node->loop, node->listener,
                         &(struct door_config){node->secret, node->step.node,
-                                              map_node_count(node->step.map), &ops, node, NULL});
+                                              map_node_count(node->step.map), &ops, node, nullptr});
 }
 
 static void on_callee_message(void *arg, struct link *link, const struct message *message)
@@ -71,12 +70,11 @@ static void on_callee_message(void *arg, struct link *link, const struct message
     on_message(peer->node, link, message);
 }
 
-static void on_callee_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_callee_closed(void *arg, struct link *, enum link_end end, const char *reason)
 {
     struct peer *peer = arg;
     struct node *node = peer->node;
 
-    (void)link;
     node->peers->lost_tree |= peer->index == tree_parent(node);
     if (end != LINK_CLOSED)
         peer->trouble =
@@ -132,8 +130,8 @@ void peers_reach(struct node *node, uint32_t other, peer_fn *reached, void *arg)
         *peer = (struct peer){node, other, .waiting = g_array_new(FALSE, FALSE, sizeof caller)};
         g_array_append_val(peer->waiting, caller);
         g_hash_table_insert(node->peers->others, GUINT_TO_POINTER(other), peer);
-        link_call(node->coordinator, MESSAGE_LOCATE, g_variant_new_uint32(other), NULL, on_located,
-                  peer);
+        link_call(node->coordinator, MESSAGE_LOCATE, g_variant_new_uint32(other), nullptr,
+                  on_located, peer);
     }
 }
 
@@ -141,7 +139,7 @@ const char *peers_trouble(const struct node *node, uint32_t other)
 {
     const struct peer *peer = g_hash_table_lookup(node->peers->others, GUINT_TO_POINTER(other));
 
-    return peer ? peer->trouble : NULL;
+    return peer ? peer->trouble : nullptr;
 }
 
 bool peers_lost_tree(const struct node *node)

@@ -42,7 +42,7 @@ static int place(struct node *node, struct seating *seating, bool by_policy, str
         .topology = host->hardware(host),
         .name = node->step.hostname,
         .index = setting_number(handoff_get(HANDOFF_INDEX)),
-        .gpus = *handoff_get(HANDOFF_GPUS) ? handoff_get(HANDOFF_GPUS) : NULL,
+        .gpus = *handoff_get(HANDOFF_GPUS) ? handoff_get(HANDOFF_GPUS) : nullptr,
         .count = count,
         .ranks = ranks,
         .masks = masks,
@@ -96,7 +96,7 @@ static bool seat(struct node *node, struct seating *seating)
     if (has_policy())
         errorf(&err, "the site's placement gives way to Slurm's on %s", err.text);
     host->say(host, err.text);
-    place(node, seating, false, NULL);
+    place(node, seating, false, nullptr);
     return true;
 }
 

@@ -22,7 +22,7 @@ static void ask(struct host *host, enum message_type type, GVariant *args, reply
     kept->node->social = true;
     if (kept->node->cut_off)
         host->say(host, kept->node->cut_off);
-    link_call(kept->node->coordinator, type, args, NULL, reply, kept);
+    link_call(kept->node->coordinator, type, args, nullptr, reply, kept);
 }
 
 static void on_status(void *arg, const struct message *reply)
@@ -45,14 +45,14 @@ static void on_names(void *arg, const struct message *reply)
 static void on_job(void *arg, const struct message *reply)
 {
     g_autofree struct asked *asked = arg;
-    g_autoptr(Map) map = reply->status == STATUS_OK ? variant_map(reply->args, 1) : NULL;
+    g_autoptr(Map) map = reply->status == STATUS_OK ? variant_map(reply->args, 1) : nullptr;
     const char *job;
 
     g_variant_get_child(reply->args, 0, "^&ay", &job);
     if (map)
         asked->job(asked->arg, STATUS_OK, job, map);
     else
-        asked->job(asked->arg, reply->status ? reply->status : STATUS_FAILED, NULL, NULL);
+        asked->job(asked->arg, reply->status ? reply->status : STATUS_FAILED, nullptr, nullptr);
 }
 
 void services_publish(struct host *host, uint32_t local, const struct name *names, size_t count,
@@ -91,7 +91,7 @@ void services_spawn(struct host *host, uint32_t local, const struct spawn *spawn
 {
     /* Unless told otherwise, children start where their parent is now. */
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", tasks_pid(node_of(host), local, true));
-    g_autofree char *here = g_file_read_link(link, NULL);
+    g_autofree char *here = g_file_read_link(link, nullptr);
     GVariantBuilder apps;
 
     g_variant_builder_init(&apps, G_VARIANT_TYPE("a" SPAWN_APP));
@@ -99,7 +99,7 @@ void services_spawn(struct host *host, uint32_t local, const struct spawn *spawn
         const char *base = here ? here : "/";
         g_autofree char *wdir = g_canonicalize_filename(or_empty(app->wdir), base);
         g_autofree char *hostfile =
-            app->hostfile ? g_canonicalize_filename(app->hostfile, base) : NULL;
+            app->hostfile ? g_canonicalize_filename(app->hostfile, base) : nullptr;
 
         g_variant_builder_add(&apps, "(@aay@aayu^ay^ay^ay^ay^ay)", variant_strings(app->argv),
                               variant_strings(app->env), app->count, wdir, or_empty(app->hosts),

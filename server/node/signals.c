@@ -38,8 +38,8 @@ static struct signals *signals_of(struct node *node)
 {
     if (!node->signals) {
         node->signals = g_new(struct signals, 1);
-        *node->signals =
-            (struct signals){g_hash_table_new(NULL, NULL), timer_new(node->loop, kill_step, node)};
+        *node->signals = (struct signals){g_hash_table_new(nullptr, nullptr),
+                                          timer_new(node->loop, kill_step, node)};
     }
     return node->signals;
 }
@@ -47,7 +47,7 @@ static struct signals *signals_of(struct node *node)
 void signals_send(struct node *node, int signal)
 {
     struct signals *signals = signals_of(node);
-    GHashTable *family = g_hash_table_new(NULL, NULL);
+    GHashTable *family = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(pid_t));
     GHashTableIter members;
     void *pid;
@@ -56,7 +56,7 @@ void signals_send(struct node *node, int signal)
         if (tasks_pid(node, i, false))
             add_family(family, order, tasks_pid(node, i, false));
     g_hash_table_iter_init(&members, signals->victims);
-    while (g_hash_table_iter_next(&members, &pid, NULL))
+    while (g_hash_table_iter_next(&members, &pid, nullptr))
         add_family(family, order, GPOINTER_TO_INT(pid));
     node->bereft = true;
     for (guint i = 0; i < order->len; i++)
@@ -73,16 +73,15 @@ void signals_end_step(struct node *node)
         signals_send(node, SIGTERM);
 }
 
-static gboolean is_running(void *pid, void *value, void *arg)
+static gboolean is_running(void *pid, void *, void *)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", GPOINTER_TO_INT(pid)), *stat = NULL;
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", GPOINTER_TO_INT(pid)), *stat = nullptr;
 
-    (void)value, (void)arg;
-    return g_file_get_contents(path, &stat, NULL, NULL) && strrchr(stat, ')') &&
+    return g_file_get_contents(path, &stat, nullptr, nullptr) && strrchr(stat, ')') &&
            !g_str_has_prefix(strrchr(stat, ')'), ") Z");
 }
 
 bool signals_pending(const struct node *node)
 {
-    return node->signals && g_hash_table_find(node->signals->victims, is_running, NULL);
+    return node->signals && g_hash_table_find(node->signals->victims, is_running, nullptr);
 }

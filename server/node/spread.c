@@ -58,7 +58,8 @@ static void settle(struct errand *errand)
         return;
     request_reply(
         errand->request, STATUS_OK,
-        variant_numbers((const uint32_t *)(void *)errand->missed->data, errand->missed->len), NULL);
+        variant_numbers((const uint32_t *)(void *)errand->missed->data, errand->missed->len),
+        nullptr);
     g_array_unref(errand->missed);
     g_ptr_array_unref(errand->data);
     g_free(errand);
@@ -90,7 +91,7 @@ void spread_receive(struct node *node, struct link *link, const struct message *
 {
     size_t count, fanout = setting_number(handoff_setting(SETTING_FANOUT));
     struct errand *errand = g_new(struct errand, 1);
-    g_autoptr(GVariant) list = NULL;
+    g_autoptr(GVariant) list = nullptr;
 
     *errand = (struct errand){.request = request_create(link, message),
                               .data = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),

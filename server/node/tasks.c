@@ -65,7 +65,7 @@ static void count_begun(struct node *node)
     if (++node->tasks->begun != node->step.task_count || !node->step.parent.job)
         return;
     tasks_flush(node);
-    link_send(node->coordinator, MESSAGE_STARTED, NULL);
+    link_send(node->coordinator, MESSAGE_STARTED, nullptr);
 }
 
 static void count_initialised(const struct local *local)
@@ -73,9 +73,9 @@ static void count_initialised(const struct local *local)
     struct node *node = local->node;
 
     if (++node->tasks->initialised == 1)
-        timing_mark(node, MILESTONE_FIRST_INIT, rank_of(local), NULL, 0);
+        timing_mark(node, MILESTONE_FIRST_INIT, rank_of(local), nullptr, 0);
     if (node->tasks->initialised == node->step.task_count)
-        timing_mark(node, MILESTONE_LAST_INIT, rank_of(local), NULL, 0);
+        timing_mark(node, MILESTONE_LAST_INIT, rank_of(local), nullptr, 0);
 }
 
 static void tell_protocols_ended(struct node *node, uint32_t local)
@@ -101,8 +101,8 @@ static void conclude(struct local *local)
     enum fate fate = local->dialect ? FATE_FINALIZED : FATE_NEVER_BEGAN;
 
     if (local->active || local->vanished)
-        fate = local->was_waiting || waits_has(node, NULL, local->index) ? FATE_IN_FENCE
-                                                                         : FATE_UNFINALIZED;
+        fate = local->was_waiting || waits_has(node, nullptr, local->index) ? FATE_IN_FENCE
+                                                                            : FATE_UNFINALIZED;
     timer_stop(local->delay);
     report(local, fate);
     if (!local->dialect)
@@ -148,9 +148,8 @@ void tasks_exited(struct local *local)
     node_try_start(node);
 }
 
-static void on_task_ended(void *local, int status)
+static void on_task_ended(void *local, int)
 {
-    (void)status;
     tasks_exited(local);
 }
 
@@ -171,7 +170,7 @@ void tasks_vanish(struct host *host, uint32_t index)
     if (local->exited || !(local->active & bit_of(host)))
         return;
     local->vanished = true;
-    local->was_waiting |= waits_has(local->node, NULL, index);
+    local->was_waiting |= waits_has(local->node, nullptr, index);
     waits_forget(local->node, index);
     timer_start(local->delay, VANISH_MILLISECONDS);
 }
@@ -187,12 +186,11 @@ static struct served *socket_protocol(struct node *node)
 }
 
 /* A shell keeps the socket open after the program that it ran has died. */
-static void on_program_ended(void *arg, int status)
+static void on_program_ended(void *arg, int)
 {
     struct local *local = arg;
     pid_t program = local->program;
 
-    (void)status;
     g_clear_pointer(&local->program_watch, watch_destroy);
     stream_drain(local->socket);
     if (local->program != program)
@@ -306,11 +304,10 @@ static size_t on_input(void *arg, char *bytes, size_t length)
     return length;
 }
 
-static void on_closed(void *arg, int error)
+static void on_closed(void *arg, int)
 {
     struct local *local = arg;
 
-    (void)error;
     tasks_vanish(&socket_protocol(local->node)->host, local->index);
 }
 
@@ -431,7 +428,7 @@ static enum rank_state state_of(const struct local *local)
 {
     if (local->exited || local->vanished)
         return RANK_EXITED;
-    if (waits_has(local->node, NULL, local->index))
+    if (waits_has(local->node, nullptr, local->index))
         return RANK_IN_FENCE;
     return local->active ? RANK_RUNNING : local->dialect ? RANK_FINALIZED : RANK_STARTING;
 }
@@ -444,9 +441,9 @@ GVariant *tasks_survey(const struct node *node, GBytes *key)
     for (uint32_t i = 0; node->started && i < node->step.task_count; i++) {
         const struct local *local = &node->tasks->locals[i];
         pid_t pid = tasks_pid(node, i, true);
-        g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid), *name = NULL;
+        g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid), *name = nullptr;
 
-        g_file_get_contents(path, &name, NULL, NULL);
+        g_file_get_contents(path, &name, nullptr, nullptr);
         g_variant_builder_add(&ranks, "(ui^ayyyb)", rank_of(local), pid,
                               name ? g_strchomp(name) : "", local->dialect, state_of(local),
                               waits_has(node, key, i));

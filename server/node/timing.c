@@ -12,11 +12,11 @@ struct timing {
 struct timing *timing_create(void)
 {
     if (!(setting_reports(handoff_setting(SETTING_REPORT)) & REPORT_TIMING))
-        return NULL;
+        return nullptr;
     struct timing *timing = g_new0(struct timing, 1);
 
     timing->fences =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
     return timing;
 }
 

@@ -13,12 +13,12 @@ static hwloc_topology_t load(const char *xml, unsigned long flags)
     hwloc_topology_t topology;
 
     if (hwloc_topology_init(&topology) < 0)
-        return NULL;
+        return nullptr;
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if ((xml && hwloc_topology_set_xmlbuffer(topology, xml, (int)strlen(xml) + 1) < 0) ||
         hwloc_topology_set_flags(topology, flags) < 0 || hwloc_topology_load(topology) < 0) {
         hwloc_topology_destroy(topology);
-        return NULL;
+        return nullptr;
     }
     return topology;
 }
@@ -29,7 +29,7 @@ static char *to_xml(void *topology)
     int length;
 
     if (hwloc_topology_export_xmlbuffer(topology, &buffer, &length, 0) < 0)
-        return NULL;
+        return nullptr;
     char *xml = g_strdup(buffer);
     hwloc_free_xmlbuffer(topology, buffer);
     return xml;
@@ -37,8 +37,8 @@ static char *to_xml(void *topology)
 
 static char *discover(void)
 {
-    hwloc_topology_t whole = load(NULL, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
-    char *xml = whole ? to_xml(whole) : NULL;
+    hwloc_topology_t whole = load(nullptr, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
+    char *xml = whole ? to_xml(whole) : nullptr;
 
     if (whole)
         hwloc_topology_destroy(whole);
@@ -50,23 +50,23 @@ static void *load_part(const char *whole, struct error *err)
     hwloc_topology_t part = whole
                                 ? load(whole, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                                   HWLOC_TOPOLOGY_FLAG_THISSYSTEM_ALLOWED_RESOURCES)
-                                : NULL;
+                                : nullptr;
 
-    if (!part && !(part = load(NULL, 0)))
+    if (!part && !(part = load(nullptr, 0)))
         errorf(err, "hwloc cannot discover the hardware: %s", strerror(errno));
     return part;
 }
 
 static char *locate(void *topology, const char *cpus, const char *type_name)
 {
-    g_auto(hwloc_bitmap_t) set = machine_parse_cpus(cpus, NULL);
+    g_auto(hwloc_bitmap_t) set = machine_parse_cpus(cpus, nullptr);
     g_auto(hwloc_bitmap_t) touched = hwloc_bitmap_alloc();
     hwloc_obj_type_t type;
 
     if (!set || hwloc_bitmap_isincluded(hwloc_topology_get_allowed_cpuset(topology), set) ||
-        hwloc_type_sscanf(type_name, &type, NULL, 0) < 0)
-        return NULL;
-    for (hwloc_obj_t at = NULL;
+        hwloc_type_sscanf(type_name, &type, nullptr, 0) < 0)
+        return nullptr;
+    for (hwloc_obj_t at = nullptr;
          (at = hwloc_get_next_obj_covering_cpuset_by_type(topology, set, type, at));)
         hwloc_bitmap_set(touched, at->logical_index);
     return machine_format_cpus(touched);
@@ -75,7 +75,7 @@ static char *locate(void *topology, const char *cpus, const char *type_name)
 /* Leaves `cpus` alone unless the machine has all the cores: slurm.conf may describe another. */
 static void narrow_to_cores(hwloc_topology_t topology, hwloc_bitmap_t cpus, const char *cores)
 {
-    g_auto(hwloc_bitmap_t) numbers = machine_parse_cpus(cores, NULL);
+    g_auto(hwloc_bitmap_t) numbers = machine_parse_cpus(cores, nullptr);
     int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
 
     if (!numbers || hwloc_bitmap_iszero(numbers) || hwloc_bitmap_last(numbers) >= count)

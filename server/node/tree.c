@@ -64,7 +64,7 @@ static bool children_lag(struct node *node, size_t limit)
     void *link;
 
     g_hash_table_iter_init(&children, node->tree->children);
-    while (g_hash_table_iter_next(&children, &link, NULL))
+    while (g_hash_table_iter_next(&children, &link, nullptr))
         if (link_is_behind(link, limit, descend, node))
             return true;
     return false;
@@ -215,14 +215,14 @@ struct tree *tree_create(struct node *node)
 
     tree->fence = fence_create(&ops, node);
     tree->fanout = setting_number(handoff_setting(SETTING_FANOUT));
-    tree->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    tree->children =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_ptr_array_unref);
     tree->blame = timer_new(node->loop, blame_parent, node);
     return tree;
 }
 
-static void ignore_link(void *arg, struct link *link)
+static void ignore_link(void *, struct link *)
 {
-    (void)arg, (void)link;
 }
 
 /* The link to the parent comes up while the first rank is still busy with its init. */
@@ -232,7 +232,7 @@ void tree_prepare(struct node *node)
         return;
     node->tree->prepared = true;
     if (node->step.node != 0 && !node->step.survive)
-        peers_reach(node, tree_parent(node), ignore_link, NULL);
+        peers_reach(node, tree_parent(node), ignore_link, nullptr);
 }
 
 void tree_join(struct node *node, GBytes *key, GBytes *data, fence_answer_fn *answer, void *arg)

@@ -80,14 +80,13 @@ static void report_waiting(struct node *node, GVariant *keys)
         return;
     link_send(node->coordinator, MESSAGE_WAITING, report);
     g_clear_pointer(&waits->reported, g_variant_unref);
-    waits->reported = any ? g_steal_pointer(&report) : NULL;
+    waits->reported = any ? g_steal_pointer(&report) : nullptr;
 }
 
-static gboolean is_forgotten(void *key, void *value, void *arg)
+static gboolean is_forgotten(void *, void *value, void *)
 {
     struct wait *wait = value;
 
-    (void)key, (void)arg;
     return ++wait->ticks > EXPIRED_TICKS;
 }
 
@@ -102,7 +101,7 @@ static void on_tick(void *arg)
 
     g_variant_builder_init(&keys, G_VARIANT_TYPE("aay"));
     g_hash_table_iter_init(&open, waits->open);
-    while (g_hash_table_iter_next(&open, NULL, &value)) {
+    while (g_hash_table_iter_next(&open, nullptr, &value)) {
         struct wait *wait = value;
         uint64_t whole_ticks = wait->ticks++;
 
@@ -120,7 +119,7 @@ static void on_tick(void *arg)
     report_waiting(node, g_variant_builder_end(&keys));
     if (urgent != waits->urgent)
         peers_set_urgent(node, waits->urgent = urgent);
-    g_hash_table_foreach_remove(waits->expired, is_forgotten, NULL);
+    g_hash_table_foreach_remove(waits->expired, is_forgotten, nullptr);
     if (g_hash_table_size(waits->open) || g_hash_table_size(waits->expired))
         timer_start(waits->tick, TICK_MILLISECONDS);
 }
@@ -193,11 +192,10 @@ void waits_conclude(struct node *node, GBytes *key)
         wait->ticks = 0;
 }
 
-static gboolean forget_in(void *key, void *value, void *local)
+static gboolean forget_in(void *, void *value, void *local)
 {
     struct wait *wait = value;
 
-    (void)key;
     while (wait->depth[GPOINTER_TO_UINT(local)])
         step_out(wait, GPOINTER_TO_UINT(local));
     return !wait->waiting;
@@ -208,11 +206,10 @@ void waits_forget(struct node *node, uint32_t local)
     g_hash_table_foreach_remove(node->waits->open, forget_in, GUINT_TO_POINTER(local));
 }
 
-static gboolean holds(void *key, void *value, void *local)
+static gboolean holds(void *, void *value, void *local)
 {
     const struct wait *wait = value;
 
-    (void)key;
     return wait && wait->depth[GPOINTER_TO_UINT(local)];
 }
 

@@ -28,7 +28,7 @@ int orders_write(const struct orders *orders, int fd, struct error *err)
 int orders_read(struct orders *orders, const char *path, struct error *err)
 {
     FILE *file = path ? fopen(path, "re") : stdin;
-    g_autofree char *heading = NULL, *text = NULL;
+    g_autofree char *heading = nullptr, *text = nullptr;
 
     if (!file)
         return errorf(err, "cannot read %s: %s", path, strerror(errno));
@@ -45,7 +45,7 @@ int orders_read(struct orders *orders, const char *path, struct error *err)
                       "install one version on all hosts",
                       g_strchomp(heading));
     GVariant *whole = armor_decode(ORDERS_TYPE, text);
-    g_autoptr(GVariant) map = NULL;
+    g_autoptr(GVariant) map = nullptr;
 
     g_variant_get(whole, "(^&ay^&ay^&ay^&ayq^aay^aay^&ayv@a" ORDERS_APP "uuu)", &orders->key,
                   &orders->host, &orders->name_variable, &orders->address_variable, &orders->port,

@@ -5,12 +5,10 @@
 
 #include "mapping/map.h"
 
-#include <stdbool.h>
-
 /* A program's own variables, its working directory, and where to look for it before PATH. */
 #define ORDERS_APP "(aayayay)"
 
-#define ORDERS_NO_RANK UINT32_MAX
+constexpr uint32_t ORDERS_NO_RANK = UINT32_MAX;
 
 struct orders {
     /* How to reach `wireup run`. The variables are those of struct remote, or "". */

@@ -36,16 +36,15 @@ struct pipes {
     size_t fed;
 };
 
-static void on_acknowledged(void *arg, const struct message *reply)
+static void on_acknowledged(void *arg, const struct message *)
 {
     struct pipes *pipes = arg;
 
-    (void)reply;
     if (--pipes->unacknowledged > MOST_UNACKNOWLEDGED / 2)
         return;
     for (const struct outlet *outlet; (outlet = g_queue_pop_head(&pipes->paused));)
         if (outlet->readable)
-            event_add(outlet->readable, NULL);
+            event_add(outlet->readable, nullptr);
 }
 
 static void pass_on(struct outlet *outlet, guint length)
@@ -100,12 +99,11 @@ static bool read_some(struct outlet *outlet)
     return got > 0;
 }
 
-static void on_output(evutil_socket_t fd, short what, void *arg)
+static void on_output(evutil_socket_t, short, void *arg)
 {
     struct outlet *outlet = arg;
     struct pipes *pipes = outlet->starter->pipes;
 
-    (void)fd, (void)what;
     if (pipes->unacknowledged < MOST_UNACKNOWLEDGED) {
         read_some(outlet);
         return;
@@ -125,24 +123,23 @@ void pipes_drain(struct starter *starter)
     }
 }
 
-static void on_room(evutil_socket_t fd, short what, void *arg)
+static void on_room(evutil_socket_t fd, short, void *arg)
 {
     struct pipes *pipes = arg;
     size_t length;
     const char *bytes = g_bytes_get_data(pipes->input, &length);
     ssize_t put = length ? write(fd, bytes + pipes->fed, length - pipes->fed) : 0;
 
-    (void)what;
     pipes->fed += MAX(put, 0);
     if (!length || (put < 0 && errno != EAGAIN && errno != EINTR)) {
         close_event(&pipes->inlet);
     } else if (pipes->fed < length) {
-        event_add(pipes->inlet, NULL);
+        event_add(pipes->inlet, nullptr);
         return;
     }
     g_clear_pointer(&pipes->input, g_bytes_unref);
-    request_reply(g_steal_pointer(&pipes->feeding), pipes->inlet ? STATUS_OK : STATUS_FAILED, NULL,
-                  NULL);
+    request_reply(g_steal_pointer(&pipes->feeding), pipes->inlet ? STATUS_OK : STATUS_FAILED,
+                  nullptr, nullptr);
 }
 
 void pipes_feed(struct starter *starter, struct request *request, GBytes *input)
@@ -150,7 +147,7 @@ void pipes_feed(struct starter *starter, struct request *request, GBytes *input)
     struct pipes *pipes = starter->pipes;
 
     if (!pipes || !pipes->inlet || pipes->feeding) {
-        request_reply(request, STATUS_FAILED, NULL, NULL);
+        request_reply(request, STATUS_FAILED, nullptr, nullptr);
         return;
     }
     pipes->feeding = request;
@@ -187,10 +184,10 @@ static int open_output(struct starter *starter, uint32_t rank, uint8_t number)
         .number = number,
         .readable = event_new(starter->loop, ends[0], EV_READ | EV_PERSIST, on_output, outlet),
         .held = g_byte_array_new(),
-        .prompt =
-            rank == starter->orders.prompter ? timer_new(starter->loop, pass_on_all, outlet) : NULL,
+        .prompt = rank == starter->orders.prompter ? timer_new(starter->loop, pass_on_all, outlet)
+                                                   : nullptr,
     };
-    event_add(outlet->readable, NULL);
+    event_add(outlet->readable, nullptr);
     g_ptr_array_add(starter->pipes->outlets, outlet);
     return ends[1];
 }

@@ -33,13 +33,12 @@ static void signal_tasks(const struct starter *starter, int signal)
 
 static void end_orphans(void)
 {
-    while (waitpid(-1, NULL, WNOHANG) >= 0 && process_signal_children(getpid(), SIGKILL))
+    while (waitpid(-1, nullptr, WNOHANG) >= 0 && process_signal_children(getpid(), SIGKILL))
         g_usleep(200);
 }
 
-static void on_dismissed(void *arg, const struct message *reply)
+static void on_dismissed(void *, const struct message *)
 {
-    (void)arg, (void)reply;
     _exit(0);
 }
 
@@ -49,8 +48,8 @@ static void finish(struct starter *starter)
     end_orphans();
     pipes_drain(starter);
     link_call(starter->link, MESSAGE_ENDED,
-              g_variant_new("(ui)", starter->worst_rank, starter->worst_status), NULL, on_dismissed,
-              NULL);
+              g_variant_new("(ui)", starter->worst_rank, starter->worst_status), nullptr,
+              on_dismissed, nullptr);
 }
 
 static void note_exit(struct starter *starter, uint32_t local, int status)
@@ -79,11 +78,10 @@ static void reap(struct starter *starter)
                 note_exit(starter, i, status);
 }
 
-static void on_child(evutil_socket_t signal, short what, void *arg)
+static void on_child(evutil_socket_t, short, void *arg)
 {
     struct starter *starter = arg;
 
-    (void)signal, (void)what;
     /* The daemon ends after the last task, so this is asked first. */
     bool daemon_gone = net_wait(starter->channel.ours, POLLRDHUP, 0);
 
@@ -94,7 +92,7 @@ static void on_child(evutil_socket_t signal, short what, void *arg)
 
 static void caution(const struct starter *starter)
 {
-    g_autoptr(Allocation) here = allocation_read(environ, "local", NULL, NULL);
+    g_autoptr(Allocation) here = allocation_read(environ, "local", nullptr, nullptr);
     uint32_t cpus = here ? allocation_host(here, 0)->slots : starter->count;
 
     if (starter->count > cpus)
@@ -120,11 +118,11 @@ static int prepare(struct starter *starter, struct error *err)
     if (attach_open(&starter->channel, err) < 0)
         return -1;
     attach_promise_exits(&starter->channel, 0);
-    event_add(evsignal_new(starter->loop, SIGCHLD, on_child, starter), NULL);
+    event_add(evsignal_new(starter->loop, SIGCHLD, on_child, starter), nullptr);
     for (int number = 1; number < SIGRTMIN; number++) {
         struct sigaction now;
 
-        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != SIG_DFL)
+        if (sigaction(number, nullptr, &now) == 0 && now.sa_handler != SIG_DFL)
             sigaddset(&starter->altered, number);
     }
     return 0;
@@ -191,7 +189,7 @@ static void on_closed(void *arg, struct link *link, enum link_end end, const cha
         say("%s cannot reach wireup run at %s port %u: %s", starter->name,
             starter->addresses[starter->tried - 1], starter->orders.port, reason);
     signal_tasks(starter, SIGKILL);
-    starter->link = NULL;
+    starter->link = nullptr;
     link_destroy(link);
 }
 
@@ -201,8 +199,8 @@ static void dial(struct starter *starter)
 
     starter->link = link_dial(starter->loop, starter->addresses[starter->tried++],
                               starter->orders.port, starter->orders.key, 0, &ops, starter);
-    link_call(starter->link, MESSAGE_READY, g_variant_new_uint32(starter->node), NULL, on_admitted,
-              starter);
+    link_call(starter->link, MESSAGE_READY, g_variant_new_uint32(starter->node), nullptr,
+              on_admitted, starter);
 }
 
 static int find_self(struct starter *starter, const char *name, bool beside, struct error *err)
@@ -219,25 +217,27 @@ static int find_self(struct starter *starter, const char *name, bool beside, str
     starter->count = map_node_size(orders->map, starter->node);
     starter->pids = g_new0(pid_t, starter->count);
     /* The caller may have been a jump host. */
-    starter->addresses[0] = caller ? g_strndup(caller, strcspn(caller, " ")) : NULL;
-    starter->addresses[caller != NULL] = g_strdup(orders->host);
+    starter->addresses[0] = caller ? g_strndup(caller, strcspn(caller, " ")) : nullptr;
+    starter->addresses[caller != nullptr] = g_strdup(orders->host);
     return 0;
 }
 
 int starter_main(char **arguments)
 {
     static struct starter starter = {.channel = {-1, -1}};
-    g_autofree char *name = NULL, *file = NULL;
+    g_autofree char *name = nullptr, *file = nullptr;
     gboolean beside = FALSE;
-    const GOptionEntry entries[] = {{"node", 0, 0, G_OPTION_ARG_FILENAME, &name, NULL, NULL},
-                                    {"orders", 0, 0, G_OPTION_ARG_FILENAME, &file, NULL, NULL},
-                                    {"beside", 0, 0, G_OPTION_ARG_NONE, &beside, NULL, NULL},
-                                    {0}};
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    const GOptionEntry entries[] = {
+        {"node", 0, 0, G_OPTION_ARG_FILENAME, &name, nullptr, nullptr},
+        {"orders", 0, 0, G_OPTION_ARG_FILENAME, &file, nullptr, nullptr},
+        {"beside", 0, 0, G_OPTION_ARG_NONE, &beside, nullptr, nullptr},
+        {}};
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
     struct error err = {"the starter is for wireup run to start"};
 
-    g_option_context_add_main_entries(context, entries, NULL);
-    if (!g_option_context_parse(context, &(int){(int)g_strv_length(arguments)}, &arguments, NULL) ||
+    g_option_context_add_main_entries(context, entries, nullptr);
+    if (!g_option_context_parse(context, &(int){(int)g_strv_length(arguments)}, &arguments,
+                                nullptr) ||
         orders_read(&starter.orders, file, &err) < 0 ||
         find_self(&starter, name, beside, &err) < 0) {
         say("%s: %s", g_get_host_name(), err.text);

@@ -13,7 +13,7 @@
 static int bind_to(const char *list, struct error *err)
 {
     g_autoptr(GArray) numbers = ranges_parse(list, ATTACH_MOST_CPUS, err);
-    cpu_set_t cpus[ATTACH_MOST_CPUS / CPU_SETSIZE] = {0}, got[G_N_ELEMENTS(cpus)] = {0};
+    cpu_set_t cpus[ATTACH_MOST_CPUS / CPU_SETSIZE] = {}, got[G_N_ELEMENTS(cpus)] = {};
 
     for (guint i = 0; numbers && i < numbers->len; i++)
         CPU_SET_S(g_array_index(numbers, uint32_t, i), sizeof cpus, cpus);
@@ -72,7 +72,7 @@ pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3]
     if ((pid = fork()) != 0) {
         if (pid > 0)
             setpgid(pid, pid);
-        sigprocmask(SIG_SETMASK, &before, NULL);
+        sigprocmask(SIG_SETMASK, &before, nullptr);
         g_strfreev(app.variables);
         return pid;
     }
@@ -81,7 +81,7 @@ pid_t task_start(const struct starter *starter, uint32_t local, const int fds[3]
     for (int number = 1; number < SIGRTMIN; number++)
         if (sigismember(&starter->altered, number))
             signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    sigprocmask(SIG_UNBLOCK, &signals, nullptr);
     for (int fd = 0; fd < 3; fd++)
         dup2(fds[fd], fd);
 

@@ -8,7 +8,6 @@
 #include <err.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +44,7 @@ static void require(bool holds, const char *what)
 static int number(const char *text)
 {
     require(text, "finding a number");
-    return (int)strtol(text, NULL, 10);
+    return (int)strtol(text, nullptr, 10);
 }
 
 static void send_all(int fd, const void *bytes, size_t length)
@@ -78,7 +77,7 @@ static void link_nodes(void)
     if (node == 0) {
         require(bind(fd, first->ai_addr, first->ai_addrlen) == 0 && listen(fd, MOST) == 0, "bind");
         for (int i = 1, other; i < nodes; i++) {
-            int link = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+            int link = accept4(fd, nullptr, nullptr, SOCK_CLOEXEC);
 
             receive_all(link, &other, sizeof other);
             links[other] = link;

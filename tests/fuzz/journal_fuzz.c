@@ -8,7 +8,7 @@ enum {
 static const uint8_t *input;
 static size_t input_size;
 
-static int get_page(G_GNUC_UNUSED wireup_proc_t proc, uint32_t number, GByteArray *page)
+static int get_page(wireup_proc_t, uint32_t number, GByteArray *page)
 {
     size_t start = (size_t)number * PAGE;
 

@@ -24,12 +24,12 @@ static bool is_costly(const char *text)
 
 static void try_host_list(const char *text)
 {
-    g_autoptr(GPtrArray) names = hostlist_expand(text, NULL);
+    g_autoptr(GPtrArray) names = hostlist_expand(text, nullptr);
 
     if (!names)
         return;
     g_autofree char *folded = hostlist_fold((const char *const *)names->pdata, names->len);
-    g_autoptr(GPtrArray) back = hostlist_expand(folded, NULL);
+    g_autoptr(GPtrArray) back = hostlist_expand(folded, nullptr);
 
     g_assert_true(back && back->len == names->len);
     for (guint i = 0; i < names->len; i++)
@@ -41,7 +41,7 @@ static void try_hosts(struct allocation *hosts)
     const struct program program = {.count = 5, .hosts = hosts};
     const struct dealing dealing = {.oversubscribe = true};
     struct error err;
-    g_autoptr(Map) map = hosts ? slots_place(hosts, &program, 1, dealing, &err) : NULL;
+    g_autoptr(Map) map = hosts ? slots_place(hosts, &program, 1, dealing, &err) : nullptr;
 
     g_assert_true(!map || map_size(map) == program.count);
     allocation_destroy(hosts);
@@ -58,14 +58,14 @@ static bool is_ambiguous(const struct form *form, const struct map *map)
 static void try_saved_map(const char *text, const struct machine *machine)
 {
     struct error err;
-    g_autoptr(Map) map = forms_parse("input", text, NULL, machine, &err);
+    g_autoptr(Map) map = forms_parse("input", text, nullptr, machine, &err);
 
     for (const struct form *form = forms; map && form->name; form++) {
-        g_autoptr(GString) out = g_string_new(NULL);
+        g_autoptr(GString) out = g_string_new(nullptr);
 
         if (form->write(out, map, machine, &err) < 0 || is_ambiguous(form, map))
             continue;
-        g_autoptr(Map) back = forms_parse(form->name, out->str, NULL, machine, &err);
+        g_autoptr(Map) back = forms_parse(form->name, out->str, nullptr, machine, &err);
 
         g_assert_true(back && map_size(back) == map_size(map));
     }
@@ -74,11 +74,11 @@ static void try_saved_map(const char *text, const struct machine *machine)
 static void try_policy(const char *text, const struct machine *machine)
 {
     g_auto(GStrv) parts = g_strsplit(text, " ", 2);
-    g_autoptr(Allocation) hosts = hostfile_parse_list("a:9,b", NULL);
+    g_autoptr(Allocation) hosts = hostfile_parse_list("a:9,b", nullptr);
     struct policy policy;
     struct error err;
 
-    if (*parts && policy_parse(&policy, parts[0], NULL, parts[1], NULL, &err) == 0 &&
+    if (*parts && policy_parse(&policy, parts[0], nullptr, parts[1], nullptr, &err) == 0 &&
         !policy.rankfile)
         map_destroy(place_job(hosts, machine, &policy, &(struct program){.count = 11}, 1, &err));
 }
@@ -91,7 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!machine)
         machine = machine_create(
-            machine_load_topology("package:2 [numa] l3:2 core:2 pu:2", false, NULL), "1-12", NULL);
+            machine_load_topology("package:2 [numa] l3:2 core:2 pu:2", false, nullptr), "1-12",
+            nullptr);
     if (is_costly(text))
         return 0;
     g_autoptr(GArray) counts = hostlist_expand_counts(text, &err);

@@ -59,7 +59,7 @@ static void read_args(GVariant *args)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GBytes) raw = NULL;
+    g_autoptr(GBytes) raw = nullptr;
     struct message message;
     size_t offset;
     uint32_t rank;

@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GString) stream = g_string_new(NULL);
+    g_autoptr(GString) stream = g_string_new(nullptr);
     const char *at = (const char *)data, *end = at + size;
 
     for (const char *stop; (stop = memchr(at, '\n', end - at)); at = stop + 1) {

@@ -16,7 +16,7 @@ static inline void check_replies(GString *output)
     struct wire_message message;
 
     for (ssize_t used, at = 0; (size_t)at < output->len; at += used) {
-        used = wire_parse(output->str + at, output->len - at, WIRE_REPLY, &message, NULL);
+        used = wire_parse(output->str + at, output->len - at, WIRE_REPLY, &message, nullptr);
         if (used <= 0 || !wire_get(&message, "rc"))
             abort();
     }
@@ -32,9 +32,9 @@ static inline void feed_job(const char *init, const char *bytes, size_t length)
     for (uint32_t rank = 0; rank < FUZZ_RANKS; rank++) {
         size_t cut = rank == FUZZ_RANKS - 1 ? length / 2 : 0;
 
-        if (fake_feed(job, rank, init, strlen(init), NULL) &&
-            fake_feed(job, rank, bytes, cut, NULL))
-            fake_feed(job, rank, bytes + cut, length - cut, NULL);
+        if (fake_feed(job, rank, init, strlen(init), nullptr) &&
+            fake_feed(job, rank, bytes, cut, nullptr))
+            fake_feed(job, rank, bytes + cut, length - cut, nullptr);
     }
     pmi_protocol.failed(fake_engine(job, 0), FUZZ_RANKS - 1);
     for (uint32_t rank = 0; rank < FUZZ_RANKS; rank++)

@@ -7,9 +7,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void clean_up(struct host *host, const struct cleanup *cleanup)
+static void clean_up(struct host *, const struct cleanup *cleanup)
 {
-    (void)host;
     if (strchr(cleanup->path, ','))
         abort();
 }
@@ -24,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct library_module module = {.measure = measure};
     static const struct step step = {.name = "j", .size = 2, .task_count = 1};
     static struct host host = {.step = &step, .clean_up = clean_up};
-    struct client client = {0};
+    struct client client = {};
     struct server state = {.host = &host, .step = &step, .clients = &client};
     struct get get;
 
@@ -48,6 +47,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         data_commit(0, connection, in);
     g_bytes_unref(client.for_local.data);
     g_bytes_unref(client.for_remote.data);
-    server = NULL;
+    server = nullptr;
     return 0;
 }

@@ -7,7 +7,6 @@
 #include "tests/library/expect.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -106,7 +105,7 @@ static void check_types(void)
     share("float", wireup_float(0.1 * self.rank));
     share("a key; with=all\nsorts", wireup_string(text));
     share("empty", wireup_string(""));
-    share("none", wireup_bytes(NULL, 0));
+    share("none", wireup_bytes(nullptr, 0));
     share("bytes", wireup_bytes(bytes, sizeof bytes));
     synchronize();
     for (int rank = 0; rank < size; rank++) {
@@ -160,7 +159,7 @@ static void check_notes_on_others(void)
     EXPECT(lacks(self, "note"));
     OK(wireup_remove(w, next, "node"));
     EXPECT(number(next.rank, "node") >= 0 && number(next.rank, "note") == 7);
-    OK(wireup_remove(w, next, NULL));
+    OK(wireup_remove(w, next, nullptr));
     EXPECT(lacks(next, "note") && number(next.rank, "node") >= 0);
 }
 
@@ -231,7 +230,7 @@ static void *work(void *arg)
             OK(wireup_fence(w));
     }
     OK(wireup_finalize(again));
-    return NULL;
+    return nullptr;
 }
 
 static void check_threads(void)
@@ -240,9 +239,9 @@ static void check_threads(void)
     pthread_t threads[THREADS];
 
     for (int i = 0; i < THREADS; i++)
-        EXPECT(pthread_create(&threads[i], NULL, work, keys[i]) == 0);
+        EXPECT(pthread_create(&threads[i], nullptr, work, keys[i]) == 0);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     synchronize();
     for (int rank = 0; rank < size; rank++)
         for (int i = 0; i < THREADS; i++)
@@ -261,7 +260,7 @@ static void check_removal(void)
     OK(wireup_remove_all(w));
     synchronize();
     for (int rank = 0; rank < size; rank++)
-        EXPECT(count_keys(rank, NULL) == 0);
+        EXPECT(count_keys(rank, nullptr) == 0);
     OK(wireup_fence(w));
 }
 
@@ -327,10 +326,10 @@ static void check_published_names(void)
 /* Two programs, as one job. Their argument tells them what to do. */
 static char *spawn_children(const char *program, const char *role, const char *port)
 {
-    const char *const env[] = {"GREETING=hello", NULL};
+    const char *const env[] = {"GREETING=hello", nullptr};
     const wireup_app_t apps[] = {
-        {(const char *const[]){program, role, self.job, NULL}, 1, env, "/", NULL},
-        {(const char *const[]){program, role, self.job, NULL}, CHILDREN - 1, env, "/", NULL},
+        {(const char *const[]){program, role, self.job, nullptr}, 1, env, "/", nullptr},
+        {(const char *const[]){program, role, self.job, nullptr}, CHILDREN - 1, env, "/", nullptr},
     };
     char *job;
 
@@ -343,7 +342,7 @@ static void check_spawning(const char *program)
     char *greeting;
 
     if (self.rank == size - 1) {
-        free(spawn_children(program, "--report", NULL));
+        free(spawn_children(program, "--report", nullptr));
         OK(wireup_lookup(w, "child", PATIENCE_MS, &greeting));
         EXPECT(strcmp(greeting, "hello") == 0);
         free(greeting);
@@ -377,13 +376,13 @@ static void greet(int round)
 static void check_connecting(const char *program)
 {
     int root = size - 1;
-    char *port = NULL;
-    char *spawned = NULL;
+    char *port = nullptr;
+    char *spawned = nullptr;
 
     if (self.rank == root)
         OK(wireup_port_open(w, &port));
-    EXPECT(wireup_accept(w, port, root, 10, NULL, NULL) == WIREUP_ERR_TIMEOUT);
-    EXPECT(wireup_connect(w, port, root, 10, NULL, NULL) == WIREUP_ERR_INVALID);
+    EXPECT(wireup_accept(w, port, root, 10, nullptr, nullptr) == WIREUP_ERR_TIMEOUT);
+    EXPECT(wireup_connect(w, port, root, 10, nullptr, nullptr) == WIREUP_ERR_INVALID);
     if (self.rank == root)
         spawned = spawn_children(program, "--connect", port);
     for (int round = 0; round < 2; round++) {
@@ -421,11 +420,11 @@ static void be_child(const char *role, const char *parent)
         int its_size;
 
         greet(round);
-        OK(wireup_connect(w, port, 0, PATIENCE_MS, NULL, &its_size));
+        OK(wireup_connect(w, port, 0, PATIENCE_MS, nullptr, &its_size));
         EXPECT(rank == its_size - 1);
         check_other_side(job, its_size, round);
         if (round == 0)
-            OK(wireup_disconnect(w, NULL));
+            OK(wireup_disconnect(w, nullptr));
     }
     if (!port && self.rank == 0) {
         OK(wireup_publish(w, "child", greeting));
@@ -438,9 +437,9 @@ static void be_child(const char *role, const char *parent)
 
 static void check_dynamic(const char *level)
 {
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = realpath("/proc/self/exe", nullptr);
 
-    EXPECT(wireup_parent(w, NULL, NULL, NULL) == WIREUP_ERR_NOT_FOUND);
+    EXPECT(wireup_parent(w, nullptr, nullptr, nullptr) == WIREUP_ERR_NOT_FOUND);
     if (level)
         check_published_names();
     else if (strcmp(wireup_plugin(w, WIREUP_DYNAMIC), "null") == 0)
@@ -464,7 +463,7 @@ int main(int argc, char **argv)
         OK(wireup_finalize(w));
         return 0;
     }
-    EXPECT(size == strtol(argv[1], NULL, 10) && wireup_first_rank(w) == 0);
+    EXPECT(size == strtol(argv[1], nullptr, 10) && wireup_first_rank(w) == 0);
     EXPECT(strcmp(wireup_plugin(w, WIREUP_DISCOVERY), argv[2]) == 0);
     check_names_and_map();
     check_types();

@@ -40,14 +40,14 @@ static void plain_round(int round)
     for (int i = 0; i < KEYS; i++) {
         snprintf(key, sizeof key, "%d-%d-%.15s", round, wireup_rank(w), keys[i]);
         snprintf(value, sizeof value, "%d", round + i);
-        EXPECT(pmi_client_put(pmi_link, key, value, NULL) == 0);
+        EXPECT(pmi_client_put(pmi_link, key, value, nullptr) == 0);
     }
-    EXPECT(pmi_client_fence(pmi_link, NULL) == 0);
+    EXPECT(pmi_client_fence(pmi_link, nullptr) == 0);
     for (int rank = 0; rank < wireup_size(w); rank++) {
         for (int i = 0; i < KEYS; i++) {
             snprintf(key, sizeof key, "%d-%d-%.15s", round, rank, keys[i]);
-            EXPECT(pmi_client_get(pmi_link, NULL, rank, key, value, sizeof value, NULL) > 0);
-            EXPECT(strtol(value, NULL, 10) == round + i);
+            EXPECT(pmi_client_get(pmi_link, nullptr, rank, key, value, sizeof value, nullptr) > 0);
+            EXPECT(strtol(value, nullptr, 10) == round + i);
         }
     }
 }

@@ -14,11 +14,11 @@ int main(int argc, char **argv)
     wireup_t *w;
     wireup_value_t value;
     char *peers[JOBS - 1];
-    char *port = NULL;
+    char *port = nullptr;
     int sum = 0;
 
     EXPECT(argc == 2);
-    int me = (int)strtol(argv[1], NULL, 10);
+    int me = (int)strtol(argv[1], nullptr, 10);
 
     OK(wireup_init(0, &w));
     OK(wireup_store(w, wireup_self(w), "job", wireup_int(me), WIREUP_GLOBAL));
@@ -27,13 +27,14 @@ int main(int argc, char **argv)
         OK(wireup_publish(w, names[me], port));
     }
     for (int i = 0; i < JOBS - 1; i++) {
-        char *theirs = NULL;
+        char *theirs = nullptr;
         int size;
 
         if (i < me) {
             OK(wireup_lookup(w, names[i], PATIENCE_MS, &theirs));
             OK(wireup_connect(w, theirs, 0, PATIENCE_MS, &peers[i], &size));
-            EXPECT(wireup_connect(w, theirs, 0, PATIENCE_MS, NULL, NULL) == WIREUP_ERR_EXISTS);
+            EXPECT(wireup_connect(w, theirs, 0, PATIENCE_MS, nullptr, nullptr) ==
+                   WIREUP_ERR_EXISTS);
         } else {
             OK(wireup_accept(w, port, 0, PATIENCE_MS, &peers[i], &size));
         }

@@ -56,11 +56,10 @@ static GSequence *agenda;
 static double last_message;
 static size_t in_flight;
 
-static int compare_happenings(const void *a, const void *b, void *unused)
+static int compare_happenings(const void *a, const void *b, void *)
 {
     const struct happening *x = a, *y = b;
 
-    (void)unused;
     return (x->time != y->time ? x->time > y->time : x->order > y->order) ? 1 : -1;
 }
 
@@ -72,7 +71,7 @@ static GSequenceIter *schedule(double time, struct process *process, loop_fn *ru
     if (!agenda)
         agenda = g_sequence_new(g_free);
     *happening = (struct happening){time, order++, network.depth, process, run, arg};
-    return g_sequence_insert_sorted(agenda, happening, compare_happenings, NULL);
+    return g_sequence_insert_sorted(agenda, happening, compare_happenings, nullptr);
 }
 
 static double cpu_seconds(void)
@@ -152,14 +151,14 @@ static GBytes *join(GBytes *const *pieces, size_t count)
         return g_bytes_ref(*pieces);
     GByteArray *whole = g_byte_array_new();
     for (; count; count--, pieces++)
-        g_byte_array_append(whole, g_bytes_get_data(*pieces, NULL),
+        g_byte_array_append(whole, g_bytes_get_data(*pieces, nullptr),
                             (guint)g_bytes_get_size(*pieces));
     return g_byte_array_free_to_bytes(whole);
 }
 
 static void transmit(struct link *link, struct message message, GBytes *const *data, size_t count)
 {
-    g_autoptr(GVariant) args = message.args ? g_variant_ref_sink(message.args) : NULL;
+    g_autoptr(GVariant) args = message.args ? g_variant_ref_sink(message.args) : nullptr;
 
     if (link_is_closed(link))
         return;
@@ -168,7 +167,7 @@ static void transmit(struct link *link, struct message message, GBytes *const *d
 
     message.data = join(data, count);
     *packet = (struct packet){link->other, message,
-                              args ? g_variant_get_data_as_bytes(args) : g_bytes_new(NULL, 0),
+                              args ? g_variant_get_data_as_bytes(args) : g_bytes_new(nullptr, 0),
                               MESSAGE_HEADER_SIZE};
     packet->length += g_bytes_get_size(packet->raw_args) + g_bytes_get_size(message.data);
     sender->traffic.messages++;
@@ -185,7 +184,7 @@ static struct link *link_end(struct process *owner, const struct link_ops *ops, 
     struct link *link = g_new(struct link, 1);
 
     *link = (struct link){owner,
-                          NULL,
+                          nullptr,
                           ops,
                           arg,
                           network.now + 4 * network.latency,
@@ -200,13 +199,12 @@ static void count_greeting(struct process *process)
     process->traffic.received += sizeof(struct greeting) + sizeof(struct proof);
 }
 
-struct link *link_dial(struct event_base *loop, const char *host, unsigned port, const char *key,
-                       uint32_t callee, const struct link_ops *ops, void *arg)
+struct link *link_dial(struct event_base *, const char *host, unsigned, const char *, uint32_t,
+                       const struct link_ops *ops, void *arg)
 {
-    struct process *process = &network.processes[strtoul(host, NULL, 10)];
+    struct process *process = &network.processes[strtoul(host, nullptr, 10)];
     struct link *link = link_end(network.running, ops, arg);
 
-    (void)loop, (void)port, (void)key, (void)callee;
     if (process->refuses)
         return link;
     link->other = link_end(process, process->door.ops, process->door.arg);
@@ -228,7 +226,7 @@ bool link_is_closed(const struct link *link)
 
 void link_send(struct link *link, enum message_type type, GVariant *args)
 {
-    transmit(link, (struct message){.type = type, .args = args}, NULL, 0);
+    transmit(link, (struct message){.type = type, .args = args}, nullptr, 0);
 }
 
 void link_send_data(struct link *link, enum message_type type, GBytes *data)
@@ -240,7 +238,7 @@ void link_call(struct link *link, enum message_type type, GVariant *args, const 
                reply_fn *reply, void *arg)
 {
     if (link_is_closed(link)) {
-        g_autoptr(GBytes) empty = g_bytes_new(NULL, 0);
+        g_autoptr(GBytes) empty = g_bytes_new(nullptr, 0);
 
         reply(arg, &(struct message){.status = STATUS_UNREACHABLE,
                                      .args = message_args(type, true, empty),
@@ -249,7 +247,7 @@ void link_call(struct link *link, enum message_type type, GVariant *args, const 
     }
     g_array_append_vals(link->calls, &(struct call){type, reply, arg}, 1);
     transmit(link, (struct message){.type = type, .call = link->calls->len, .args = args},
-             data ? (GBytes *const *)data->pdata : NULL, data ? data->len : 0);
+             data ? (GBytes *const *)data->pdata : nullptr, data ? data->len : 0);
 }
 
 struct request *request_create(struct link *link, const struct message *message)
@@ -265,8 +263,8 @@ void request_reply_part(struct request *request, const struct message *part)
 {
     transmit(request->link,
              (struct message){MESSAGE_REPLY, part->status, request->message.call, part->remaining,
-                              part->args, NULL},
-             &part->data, part->data != NULL);
+                              part->args, nullptr},
+             &part->data, part->data != nullptr);
     if (!part->remaining) {
         g_variant_unref(request->message.args);
         g_free(request);
@@ -289,44 +287,38 @@ GVariant *request_args(const struct request *request)
 }
 
 /* A port's queue has no limit here, so nothing has to wait for it. */
-bool link_is_behind(struct link *link, size_t limit, void (*retry)(void *arg), void *arg)
+bool link_is_behind(struct link *, size_t, void (*)(void *), void *)
 {
-    (void)link, (void)limit, (void)retry, (void)arg;
     return false;
 }
 
-void link_set_paused(struct link *link, bool paused)
+void link_set_paused(struct link *, bool)
 {
-    (void)link, (void)paused;
 }
 
-void link_set_urgent(struct link *link, bool urgent)
+void link_set_urgent(struct link *, bool)
 {
-    (void)link, (void)urgent;
 }
 
 /* Doors with no key are for the wireup command. */
-struct door *door_create(struct event_base *loop, int fd, const struct door_config *config)
+struct door *door_create(struct event_base *, int, const struct door_config *config)
 {
-    (void)loop, (void)fd;
     if (config->key)
         network.running->door = *config;
-    return NULL;
+    return nullptr;
 }
 
-void door_release(struct door *door, struct link *link, const struct link_ops *ops, void *arg)
+void door_release(struct door *, struct link *link, const struct link_ops *ops, void *arg)
 {
-    (void)door;
     link->ops = ops;
     link->arg = arg;
 }
 
-struct timer *timer_new(struct event_base *loop, loop_fn *fire, void *arg)
+struct timer *timer_new(struct event_base *, loop_fn *fire, void *arg)
 {
     struct timer *timer = g_new(struct timer, 1);
 
-    (void)loop;
-    *timer = (struct timer){network.running, fire, arg, NULL};
+    *timer = (struct timer){network.running, fire, arg, nullptr};
     return timer;
 }
 
@@ -334,7 +326,7 @@ static void ring(void *arg)
 {
     struct timer *timer = arg;
 
-    timer->due = NULL;
+    timer->due = nullptr;
     timer->fire(timer->arg);
 }
 
@@ -372,13 +364,8 @@ void timer_free(struct timer *timer)
     {                                                                                              \
         g_error("the simulation has no %s()", __func__);                                           \
     }
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters)
-OUTSIDE(struct link *link_open(struct event_base *loop, int fd, const struct link_ops *ops,
-                               void *arg))
-OUTSIDE(void link_destroy(struct link *link))
-OUTSIDE(void request_forward(struct request *request, struct link *to))
-OUTSIDE(struct watch *watch_create(struct event_base *loop, pid_t pid,
-                                   void (*ended)(void *arg, int status), void *arg))
-OUTSIDE(void watch_destroy(struct watch *watch))
-// NOLINTEND(misc-unused-parameters)
+OUTSIDE(struct link *link_open(struct event_base *, int, const struct link_ops *, void *))
+OUTSIDE(void link_destroy(struct link *))
+OUTSIDE(void request_forward(struct request *, struct link *))
+OUTSIDE(struct watch *watch_create(struct event_base *, pid_t, void (*)(void *, int), void *))
+OUTSIDE(void watch_destroy(struct watch *))

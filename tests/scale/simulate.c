@@ -59,9 +59,8 @@ static void require(bool holds, const char *goal)
 }
 
 /* One heap serves all nodes here, and each of them would walk it. */
-int malloc_trim(size_t pad)
+int malloc_trim(size_t)
 {
-    (void)pad;
     return 0;
 }
 
@@ -75,9 +74,8 @@ bool tasks_is_gone(const struct node *node, uint32_t local)
     g_error("node %u has lost its coordinator, and asks about task %u", node->step.node, local);
 }
 
-void fetch_serve(struct node *node, struct link *link, const struct message *message)
+void fetch_serve(struct node *node, struct link *, const struct message *)
 {
-    (void)link, (void)message;
     g_error("node %u is asked for data that no task has asked for", node->step.node);
 }
 
@@ -132,10 +130,10 @@ static void check_goals(const struct traffic *busiest, bool by_tree)
 static void run_phase(const char *name, void (*begin)(struct node *), uint64_t payload,
                       bool by_tree)
 {
-    struct traffic busiest = {0};
+    struct traffic busiest = {};
 
     for (int i = 0; i <= options.nodes; i++)
-        network.processes[i].traffic = (struct traffic){0};
+        network.processes[i].traffic = (struct traffic){};
     phase.began = network.now;
     phase.depth = phase.done = 0;
     phase.payload = payload;
@@ -177,7 +175,7 @@ static void on_welcome(void *arg, const struct message *reply)
 
 static void start_node(struct node *node)
 {
-    static const struct link_ops ops = {on_order, NULL};
+    static const struct link_ops ops = {on_order, nullptr};
     uint32_t index = network.running - network.processes;
 
     node->step = (struct step){.name = JOB,
@@ -191,9 +189,9 @@ static void start_node(struct node *node)
     node->spreads = spreads_create();
     node->waits = waits_create(node);
     node->peers = peers_create();
-    node->coordinator = link_dial(NULL, handoff_get(HANDOFF_HOST), 0, "", 0, &ops, node);
+    node->coordinator = link_dial(nullptr, handoff_get(HANDOFF_HOST), 0, "", 0, &ops, node);
     link_call(node->coordinator, MESSAGE_JOIN, g_variant_new("(uuq)", index * options.ranks, 0, 1),
-              NULL, on_welcome, node);
+              nullptr, on_welcome, node);
 }
 
 static void take_part(void *daemon, GBytes *part)
@@ -226,7 +224,7 @@ static void collect(struct node *node, const struct member *members, size_t coun
 
 static void fence_all(struct node *node)
 {
-    collect(node, NULL, 0);
+    collect(node, nullptr, 0);
 }
 
 static void fence_leaders(struct node *node)
@@ -241,9 +239,8 @@ static void fence_leaders(struct node *node)
     collect(node, leaders, options.nodes);
 }
 
-static void on_heard(void *arg, const struct message *reply)
+static void on_heard(void *, const struct message *)
 {
-    (void)arg, (void)reply;
     note_done();
 }
 
@@ -258,7 +255,8 @@ static void end_node(struct node *node)
     link_send(node->coordinator, MESSAGE_ACTIVE, g_variant_new_boolean(FALSE));
     link_send(node->coordinator, MESSAGE_FATES,
               g_variant_new("(ua(uyi))", node->tree_rounds, &fates));
-    link_call(node->coordinator, MESSAGE_LOCATE, g_variant_new_uint32(0), NULL, on_heard, NULL);
+    link_call(node->coordinator, MESSAGE_LOCATE, g_variant_new_uint32(0), nullptr, on_heard,
+              nullptr);
 }
 
 static void write_plan(void)
@@ -297,7 +295,7 @@ static void start_coordinator(void)
     write_plan();
 
     struct event_base *loop = event_base_new();
-    event_base_loopexit(loop, NULL);
+    event_base_loopexit(loop, nullptr);
     network.running = coordinator;
     coordinator->timed = true;
     if (coordinator_main(loop) != 0)
@@ -311,18 +309,18 @@ static void read_options(int argc, char **argv)
         {"ranks", 0, 0, G_OPTION_ARG_INT, &options.ranks, "Ranks on each (64)", "N"},
         {"bytes", 0, 0, G_OPTION_ARG_INT, &options.bytes, "Each rank's data (256)", "N"},
         {"fanout", 0, 0, G_OPTION_ARG_INT, &options.fanout, "The setting (16)", "N"},
-        {"notify", 0, 0, G_OPTION_ARG_NONE, &options.notify, "Set on-failure=notify", NULL},
+        {"notify", 0, 0, G_OPTION_ARG_NONE, &options.notify, "Set on-failure=notify", nullptr},
         {"refusing", 0, 0, G_OPTION_ARG_INT, &options.refusing,
          "With --notify: every Nth node refuses connections", "N"},
         {"latency", 0, 0, G_OPTION_ARG_DOUBLE, &options.latency, "One way (50)", "MICROSECONDS"},
         {"overhead", 0, 0, G_OPTION_ARG_DOUBLE, &options.overhead, "For each message (5)",
          "MICROSECONDS"},
         {"bandwidth", 0, 0, G_OPTION_ARG_DOUBLE, &options.bandwidth, "Of a port (10)", "GBIT/S"},
-        {0}};
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    GError *error = NULL;
+        {}};
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
+    GError *error = nullptr;
 
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, entries, nullptr);
     if (!g_option_context_parse(context, &argc, &argv, &error) || argc > 1 || options.nodes < 2 ||
         options.ranks < 2 || options.bytes < 0 || options.fanout < 2 || options.bandwidth <= 0 ||
         options.latency < 0 || options.overhead < 0 ||

@@ -24,9 +24,9 @@ enum {
 
 /* A sanitizer keeps freed memory. */
 #ifdef __SANITIZE_ADDRESS__
-#define MEMORY_FACTOR 100
+constexpr double MEMORY_FACTOR = 100;
 #else
-#define MEMORY_FACTOR 1.3
+constexpr double MEMORY_FACTOR = 1.3;
 #endif
 
 static int nodes = 1000, ranks = 4, keys = 1, bytes = 256;
@@ -66,7 +66,7 @@ static void exchange(int rank)
 
         make_entry(owner, i / PEERS, key, value);
         errorf(&err, "rank %d has no good value for %s", rank, key);
-        require(pmi_client_get(client, NULL, owner, key, seen, sizeof seen, &err) == bytes &&
+        require(pmi_client_get(client, nullptr, owner, key, seen, sizeof seen, &err) == bytes &&
                 strcmp(seen, value) == 0);
     }
     require(pmi_client_close(client, &err) == 0);
@@ -103,7 +103,7 @@ static void start_step(struct launch *launch)
                     *step = g_strdup_printf("swarm%d.0", getpid());
     const size_t size = (size_t)nodes * ranks;
     g_autofree uint32_t *node_of = g_new(uint32_t, size);
-    struct settings none = {0}, given = {0}, settings;
+    struct settings none = {}, given = {}, settings;
 
     for (char **word = words; word && *word; word++)
         require(settings_assign(&given, *word, &err) == 0);
@@ -150,20 +150,21 @@ static void read_options(int argc, char **argv)
         {"ranks", 0, 0, G_OPTION_ARG_INT, &ranks, "Ranks of each (4)", "N"},
         {"keys", 0, 0, G_OPTION_ARG_INT, &keys, "Keys that each rank puts (1)", "N"},
         {"bytes", 0, 0, G_OPTION_ARG_INT, &bytes, "Length of a value (256)", "N"},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &words, NULL, "[SETTING=VALUE...]"},
-        {0}};
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &words, nullptr,
+         "[SETTING=VALUE...]"},
+        {}};
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
 
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, entries, nullptr);
     errorf(&err, "give positive numbers, at most 100000 ranks and %d bytes, and see --help",
            PMI_VALUE_MAX);
-    require(g_option_context_parse(context, &argc, &argv, NULL) && nodes > 0 && ranks > 0 &&
+    require(g_option_context_parse(context, &argc, &argv, nullptr) && nodes > 0 && ranks > 0 &&
             keys > 0 && bytes > 0 && bytes <= PMI_VALUE_MAX && (double)nodes * ranks <= 1e5);
 }
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GHashTable) tasks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tasks = g_hash_table_new(nullptr, nullptr);
     static struct launch launch;
     struct rlimit files;
 

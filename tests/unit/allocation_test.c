@@ -6,7 +6,7 @@
 /* "user@a:4/8+1 b": slots if counted, max_slots, component. Takes the allocation. */
 static void assert_hosts(struct allocation *hosts, const struct error *err, const char *expected)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     for (uint32_t i = 0; hosts && i < allocation_size(hosts); i++) {
         const struct allocation_host *host = allocation_host(hosts, i);
@@ -20,7 +20,7 @@ static void assert_hosts(struct allocation *hosts, const struct error *err, cons
         if (host->component)
             g_string_append_printf(text, "+%u", host->component);
     }
-    assert_outcome(hosts ? text->str : NULL, err, expected);
+    assert_outcome(hosts ? text->str : nullptr, err, expected);
     allocation_destroy(hosts);
 }
 
@@ -65,21 +65,22 @@ START_TEST(schedulers_are_read_from_their_variables_and_files)
     g_auto(GStrv) env = g_strsplit(text, ";", -1);
     struct error err;
 
-    assert_hosts(allocation_read(env, NULL, NULL, &err), &err, environments[_i][2]);
+    assert_hosts(allocation_read(env, nullptr, nullptr, &err), &err, environments[_i][2]);
 }
 END_TEST
 
 START_TEST(without_a_scheduler_this_machine_is_the_allocation)
 {
-    const struct allocation_reader *reader = NULL;
-    char *env[] = {NULL};
+    const struct allocation_reader *reader = nullptr;
+    char *env[] = {nullptr};
     struct error err;
-    struct allocation *hosts = allocation_read(env, NULL, &reader, &err);
+    struct allocation *hosts = allocation_read(env, nullptr, &reader, &err);
 
     ck_assert_ptr_eq(reader, &allocation_local);
-    ck_assert_ptr_eq(allocation_find(hosts, "localhost", NULL), allocation_host(hosts, 0));
+    ck_assert_ptr_eq(allocation_find(hosts, "localhost", nullptr), allocation_host(hosts, 0));
     assert_hosts(hosts, &err, g_get_host_name());
-    assert_hosts(allocation_read(env, "slurm", NULL, &err), &err, "!SLURM_JOB_NODELIST is not set");
+    assert_hosts(allocation_read(env, "slurm", nullptr, &err), &err,
+                 "!SLURM_JOB_NODELIST is not set");
 }
 END_TEST
 
@@ -121,7 +122,7 @@ START_TEST(a_written_hostfile_is_folded_and_reads_back)
 {
     const char *text = "n[1-9999],login slots=4\na slots=2 max_slots=3\nb[1-2] slots=2 user=me\n"
                        "fe80::1 slots=1\nfe80::2 slots=1\n";
-    g_autoptr(Allocation) hosts = hostfile_parse("text", text, NULL);
+    g_autoptr(Allocation) hosts = hostfile_parse("text", text, nullptr);
     g_autofree char *written = hostfile_write(hosts);
 
     ck_assert_uint_eq(allocation_size(hosts), 10005);
@@ -162,41 +163,41 @@ static const struct {
     struct dealing dealing;
     const char *expected;
 } placements[] = {
-    {"a:4,b:4,c:4", {{6, NULL}}, {0}, "a:0-3 b:4-5"},
-    {"a:2,b:0,c:1", {{0, NULL}}, {0}, "a:0-1 c:2"},
-    {"a:1,b:4,c:4", {{6, NULL}}, {.spread = true}, "a:0 b:1-3 c:4-5"},
-    {"a:1,b:4,c:4", {{6, NULL}}, {.spread = true, .turn = 1}, "a:0 b:1,3,5 c:2,4"},
-    {"a:4,b:4", {{0, NULL}}, {.per_host = 3}, "a:0-2 b:3-5"},
-    {"a:2,b:4", {{9, NULL}}, {.oversubscribe = true}, "a:0-3 b:4-8"},
-    {"a:1 max_slots=2\nb:1", {{7, NULL}}, {.oversubscribe = true}, "a:0-1 b:2-6"},
-    {"a:1,b:1", {{3, NULL}, {1, NULL}}, {.oversubscribe = true}, "a:0-1 b:2-3"},
-    {"a:2,b:2", {{2, NULL}, {2, "a"}}, {0}, "b:0-1 a:2-3"},
-    {"a:2,b:2", {{3, "B.site,+n0"}}, {0}, "b:0-1 a:2"},
-    {"a.x:4,b.x:4", {{3, "b:1,a:3"}}, {0}, "b.x:0 a.x:1-2"},
+    {"a:4,b:4,c:4", {{6, nullptr}}, {}, "a:0-3 b:4-5"},
+    {"a:2,b:0,c:1", {{0, nullptr}}, {}, "a:0-1 c:2"},
+    {"a:1,b:4,c:4", {{6, nullptr}}, {.spread = true}, "a:0 b:1-3 c:4-5"},
+    {"a:1,b:4,c:4", {{6, nullptr}}, {.spread = true, .turn = 1}, "a:0 b:1,3,5 c:2,4"},
+    {"a:4,b:4", {{0, nullptr}}, {.per_host = 3}, "a:0-2 b:3-5"},
+    {"a:2,b:4", {{9, nullptr}}, {.oversubscribe = true}, "a:0-3 b:4-8"},
+    {"a:1 max_slots=2\nb:1", {{7, nullptr}}, {.oversubscribe = true}, "a:0-1 b:2-6"},
+    {"a:1,b:1", {{3, nullptr}, {1, nullptr}}, {.oversubscribe = true}, "a:0-1 b:2-3"},
+    {"a:2,b:2", {{2, nullptr}, {2, "a"}}, {}, "b:0-1 a:2-3"},
+    {"a:2,b:2", {{3, "B.site,+n0"}}, {}, "b:0-1 a:2"},
+    {"a.x:4,b.x:4", {{3, "b:1,a:3"}}, {}, "b.x:0 a.x:1-2"},
     {"a:1,b:1", {{4, "a:3,b:1"}}, {.oversubscribe = true}, "a:0-2 b:3"},
-    {"a:2,b:2", {{5, NULL}}, {0}, "!needs 5 slots, but a,b has 4 free"},
-    {"a:2,b:2", {{3, "b"}}, {0}, "!needs 3 slots, but b has 2 free"},
-    {"a max_slots=2", {{3, NULL}}, {.oversubscribe = true}, "!a has 2 even when oversubscribed"},
-    {"n[1-2]:2", {{1, "c"}}, {0}, "!c is not in the allocation, which has n[1-2]"},
-    {"a.x,a.y", {{1, "a"}}, {0}, "!a is not in the allocation"},
-    {"a:2", {{UINT32_MAX, NULL}}, {.oversubscribe = true}, "!more than the limit"},
+    {"a:2,b:2", {{5, nullptr}}, {}, "!needs 5 slots, but a,b has 4 free"},
+    {"a:2,b:2", {{3, "b"}}, {}, "!needs 3 slots, but b has 2 free"},
+    {"a max_slots=2", {{3, nullptr}}, {.oversubscribe = true}, "!a has 2 even when oversubscribed"},
+    {"n[1-2]:2", {{1, "c"}}, {}, "!c is not in the allocation, which has n[1-2]"},
+    {"a.x,a.y", {{1, "a"}}, {}, "!a is not in the allocation"},
+    {"a:2", {{UINT32_MAX, nullptr}}, {.oversubscribe = true}, "!more than the limit"},
 };
 
 START_TEST(programs_take_free_slots_first)
 {
-    g_autoptr(Allocation) hosts = hostfile_parse("hosts", placements[_i].hostfile, NULL);
+    g_autoptr(Allocation) hosts = hostfile_parse("hosts", placements[_i].hostfile, nullptr);
     size_t count = placements[_i].programs[1].count ? 2 : 1;
-    struct program programs[2] = {0};
+    struct program programs[2] = {};
     struct error err;
 
     for (size_t i = 0; i < count; i++) {
         const char *list = placements[_i].programs[i].hosts;
 
         programs[i].count = placements[_i].programs[i].count;
-        programs[i].hosts = list ? hostfile_parse_list(list, NULL) : NULL;
+        programs[i].hosts = list ? hostfile_parse_list(list, nullptr) : nullptr;
     }
     g_autoptr(Map) map = slots_place(hosts, programs, count, placements[_i].dealing, &err);
-    g_autofree char *text = map ? describe_nodes(map) : NULL;
+    g_autofree char *text = map ? describe_nodes(map) : nullptr;
 
     assert_outcome(text, &err, placements[_i].expected);
     for (size_t i = 0; i < count; i++)
@@ -206,13 +207,13 @@ END_TEST
 
 START_TEST(claimed_slots_are_taken)
 {
-    g_autoptr(Allocation) hosts = hostfile_parse_list("a:2,b:2", NULL);
+    g_autoptr(Allocation) hosts = hostfile_parse_list("a:2,b:2", nullptr);
     const struct program three = {.count = 3};
-    const struct program rest = {0};
-    g_autoptr(Map) parent = slots_place(hosts, &three, 1, (struct dealing){0}, NULL);
+    const struct program rest = {};
+    g_autoptr(Map) parent = slots_place(hosts, &three, 1, (struct dealing){}, nullptr);
 
     allocation_claim(hosts, parent);
-    g_autoptr(Map) child = slots_place(hosts, &rest, 1, (struct dealing){0}, NULL);
+    g_autoptr(Map) child = slots_place(hosts, &rest, 1, (struct dealing){}, nullptr);
     g_autofree char *text = describe_nodes(child);
 
     ck_assert_str_eq(text, "b:0");

@@ -6,7 +6,6 @@
 #include <glib.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -54,7 +53,7 @@ static void serve_get(int fd, const char *line)
     dprintf(fd, "cmd=get_result %s%s\n", value ? "rc=0 value=" : "rc=1", value ? value : "");
 }
 
-static void *serve(G_GNUC_UNUSED void *arg)
+static void *serve(void *)
 {
     static const char *const replies[][2] = {
         {"cmd=init", "response_to_init rc=0 pmi_version=1 pmi_subversion=1"},
@@ -86,7 +85,7 @@ static void *serve(G_GNUC_UNUSED void *arg)
                 dprintf(fd, "cmd=%s\n", replies[i][1]);
     }
     fclose(in);
-    return NULL;
+    return nullptr;
 }
 
 static void start_server(void)
@@ -100,14 +99,14 @@ static void start_server(void)
     server.keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     server.puts_left = G_MAXUINT;
     server.value_size = 1024;
-    pthread_create(&server.thread, NULL, serve, NULL);
+    pthread_create(&server.thread, nullptr, serve, nullptr);
 }
 
 static void stop_server(void)
 {
     wireup_finalize(w);
     close(server.sockets[0]);
-    pthread_join(server.thread, NULL);
+    pthread_join(server.thread, nullptr);
     g_hash_table_unref(server.keys);
 }
 
@@ -126,11 +125,11 @@ static int store(const char *key, wireup_value_t value)
 
 static void expect_keys(const char *expected)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     wireup_pair_t *pairs;
     size_t count;
 
-    OK(wireup_fetch_multiple(w, wireup_peer(0), NULL, &pairs, &count));
+    OK(wireup_fetch_multiple(w, wireup_peer(0), nullptr, &pairs, &count));
     for (size_t i = 0; i < count; i++)
         g_string_append_printf(text, "%s=%.8s;", pairs[i].key, pairs[i].value.as.string);
     wireup_pairs_free(pairs, count);
@@ -321,16 +320,16 @@ START_TEST(bad_arguments_are_refused)
     ck_assert_int_eq(store(key, wireup_int(1)), WIREUP_ERR_INVALID);
     OK(store(key + 1, wireup_int(1)));
     ck_assert_int_eq(store("", wireup_int(1)), WIREUP_ERR_INVALID);
-    ck_assert_int_eq(store(NULL, wireup_int(1)), WIREUP_ERR_INVALID);
+    ck_assert_int_eq(store(nullptr, wireup_int(1)), WIREUP_ERR_INVALID);
     ck_assert_int_eq(store("wireup.mine", wireup_int(1)), WIREUP_ERR_INVALID);
-    ck_assert_int_eq(store("k", wireup_string(NULL)), WIREUP_ERR_INVALID);
+    ck_assert_int_eq(store("k", wireup_string(nullptr)), WIREUP_ERR_INVALID);
     ck_assert_int_eq(store("k", wireup_bytes(key, WIREUP_VALUE_MAX + 1)), WIREUP_ERR_INVALID);
     SAYS("64 MiB");
     ck_assert_int_eq(wireup_fetch(w, wireup_self(w), key + 1, WIREUP_FLOAT, &value),
                      WIREUP_ERR_TYPE);
     SAYS("type int, not float");
-    ck_assert_int_eq(wireup_remove(w, wireup_peer(1), NULL), WIREUP_ERR_INVALID);
-    ck_assert_int_eq(wireup_commit(NULL), WIREUP_ERR_INVALID);
+    ck_assert_int_eq(wireup_remove(w, wireup_peer(1), nullptr), WIREUP_ERR_INVALID);
+    ck_assert_int_eq(wireup_commit(nullptr), WIREUP_ERR_INVALID);
 }
 END_TEST
 
@@ -341,14 +340,14 @@ START_TEST(the_log_is_json_lines)
         {"nan", wireup_float(NAN)},     {"s\"", wireup_string("a\n\\\xff")},
         {"b", wireup_bytes("\0\1", 2)},
     };
-    g_autofree char *path = NULL;
-    g_autofree char *text = NULL;
+    g_autofree char *path = nullptr;
+    g_autofree char *text = nullptr;
 
-    close(g_file_open_tmp(NULL, &path, NULL));
+    close(g_file_open_tmp(nullptr, &path, nullptr));
     setenv("WIREUP_LOG", path, 1);
     OK(wireup_add_log(w, "first", row, G_N_ELEMENTS(row)));
-    OK(wireup_add_log(w, "second", NULL, 0));
-    ck_assert(g_file_get_contents(path, &text, NULL, NULL));
+    OK(wireup_add_log(w, "second", nullptr, 0));
+    ck_assert(g_file_get_contents(path, &text, nullptr, nullptr));
     unlink(path);
     ck_assert_msg(
         g_pattern_match_simple("{\"table\":\"first\",\"time\":*,\"job\":\"singleton.*\",\"values\":"
@@ -358,7 +357,7 @@ START_TEST(the_log_is_json_lines)
                                text),
         "%s", text);
     setenv("WIREUP_LOG", "/dev/full", 1);
-    ck_assert_int_eq(wireup_add_log(w, "t", NULL, 0), WIREUP_ERR_FAILED);
+    ck_assert_int_eq(wireup_add_log(w, "t", nullptr, 0), WIREUP_ERR_FAILED);
     SAYS("/dev/full");
 }
 END_TEST
@@ -366,20 +365,20 @@ END_TEST
 START_TEST(a_port_reads_the_same_from_a_file)
 {
 #define TOKEN "0123456789abcdef0123456789abcdef"
-    static const char *const bad[] = {NULL,
+    static const char *const bad[] = {nullptr,
                                       "",
                                       "wireup:12:3:job",
                                       "wireup:" TOKEN ":-3:job",
                                       "wireup:" TOKEN ":3:",
                                       "other:" TOKEN ":3:job"};
-    g_autofree char *job = NULL;
+    g_autofree char *job = nullptr;
     int rank;
 
     OK(wireup_port_parse(" wireup:" TOKEN ":3:a:job\r\n", &job, &rank));
     ck_assert_str_eq(job, "a:job");
     ck_assert_int_eq(rank, 3);
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-        ck_assert_int_eq(wireup_port_parse(bad[i], NULL, NULL), WIREUP_ERR_INVALID);
+        ck_assert_int_eq(wireup_port_parse(bad[i], nullptr, nullptr), WIREUP_ERR_INVALID);
 }
 END_TEST
 

@@ -39,11 +39,11 @@ static void set_environment(const char *settings)
 /* "PLUGIN JOB RANK/FIRST+SIZE LOCAL NODE APP", or "error: REASON". */
 static void expect_answer(unsigned flags, const char *pattern)
 {
-    g_autofree char *answer = NULL;
-    wireup_t *w = NULL;
+    g_autofree char *answer = nullptr;
+    wireup_t *w = nullptr;
 
     if (wireup_init(flags, &w) != WIREUP_OK)
-        answer = g_strconcat("error: ", wireup_error(), NULL);
+        answer = g_strconcat("error: ", wireup_error(), nullptr);
     else
         answer =
             g_strdup_printf("%s %s %d/%d+%d %d %d %d", wireup_plugin(w, WIREUP_DISCOVERY),
@@ -157,10 +157,10 @@ END_TEST
 
 START_TEST(pbs_professional_counts_its_node_file)
 {
-    g_autofree char *path = NULL;
+    g_autofree char *path = nullptr;
 
-    close(g_file_open_tmp(NULL, &path, NULL));
-    ck_assert(g_file_set_contents(path, "a\r\na\r\n\r\nb", -1, NULL));
+    close(g_file_open_tmp(nullptr, &path, nullptr));
+    ck_assert(g_file_set_contents(path, "a\r\na\r\n\r\nb", -1, nullptr));
     set_environment("PBS_JOBID=4 PBS_TASKNUM=0000000A PBS_NODENUM=2");
     setenv("PBS_NODEFILE", path, 1);
     expect_answer(0, "pbs pbs.4 2/0+3 -1 -1 -1");
@@ -205,7 +205,7 @@ START_TEST(a_vector_repeats_and_a_bad_one_is_refused)
                                       "(vector,(0,2))",
                                       "(vector,(0,2,4))x",
                                       "(vector,(9999999,1,1))"};
-    struct map *map = map_from_vector("(vector,(0,2,1), (2,1,2))", 7, NULL);
+    struct map *map = map_from_vector("(vector,(0,2,1), (2,1,2))", 7, nullptr);
     const uint32_t nodes[] = {0, 1, 2, 2, 0, 1, 2};
 
     ck_assert_uint_eq(map_size(map), 7);
@@ -213,7 +213,7 @@ START_TEST(a_vector_repeats_and_a_bad_one_is_refused)
         ck_assert_uint_eq(map_node_of(map, rank), nodes[rank]);
     map_destroy(map);
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-        ck_assert_ptr_null(map_from_vector(bad[i], 4, NULL));
+        ck_assert_ptr_null(map_from_vector(bad[i], 4, nullptr));
 }
 END_TEST
 

@@ -7,15 +7,13 @@ static int64_t parties;
 static GString *heard;
 static GByteArray *partial;
 
-static int64_t count_missing(void *arg, const struct fence_round *round)
+static int64_t count_missing(void *, const struct fence_round *round)
 {
-    (void)arg;
     return parties < 0 ? -1 : MAX(parties - fence_round_size(round), 0);
 }
 
-static void conclude(void *arg, struct fence_round *round)
+static void conclude(void *, struct fence_round *round)
 {
-    (void)arg;
     fence_round_conclude(round, 7);
 }
 
@@ -23,7 +21,8 @@ static void note(void *name, const struct fence_answer *answer)
 {
     g_string_append_printf(
         heard, "%s:%d:%.*s ", (char *)name, answer->status, (int)g_bytes_get_size(answer->data),
-        g_bytes_get_size(answer->data) ? (const char *)g_bytes_get_data(answer->data, NULL) : "");
+        g_bytes_get_size(answer->data) ? (const char *)g_bytes_get_data(answer->data, nullptr)
+                                       : "");
 }
 
 static struct fence *start(int64_t count)
@@ -31,8 +30,8 @@ static struct fence *start(int64_t count)
     static const struct fence_ops ops = {count_missing, conclude};
 
     parties = count;
-    heard = g_string_new(NULL);
-    return fence_create(&ops, NULL);
+    heard = g_string_new(nullptr);
+    return fence_create(&ops, nullptr);
 }
 
 static void join(struct fence *fence, const char *name, uint64_t party, const char *text)
@@ -89,7 +88,7 @@ START_TEST(a_long_answer_comes_in_parts_that_make_the_whole)
     struct fence *fence = start(1);
     char *bytes = g_malloc(lengths[_i]);
     g_autoptr(GBytes) data = g_bytes_new_take(bytes, lengths[_i]), key = g_bytes_new("k", 1),
-                      whole = NULL;
+                      whole = nullptr;
 
     for (size_t i = 0; i < lengths[_i]; i++)
         bytes[i] = (char)(i % 251);
@@ -103,7 +102,7 @@ START_TEST(every_node_but_the_root_is_one_parents_child)
 {
     for (uint32_t fanout = 1; fanout <= 17; fanout++) {
         for (uint32_t count = 1; count <= 300; count += 13) {
-            uint32_t children[300] = {0};
+            uint32_t children[300] = {};
 
             for (uint32_t node = 1; node < count; node++) {
                 ck_assert_uint_lt(fence_tree_parent(node, fanout), node);
@@ -118,9 +117,9 @@ END_TEST
 
 #define KEY(job, ...)                                                                              \
     key_create(                                                                                    \
-        &(struct collective){COLLECTIVE_PMIX_FENCE, NULL, (struct member[]){__VA_ARGS__},          \
+        &(struct collective){COLLECTIVE_PMIX_FENCE, nullptr, (struct member[]){__VA_ARGS__},       \
                              sizeof((struct member[]){__VA_ARGS__}) / sizeof(struct member),       \
-                             false, 0, NULL},                                                      \
+                             false, 0, nullptr},                                                   \
         job, 3)
 
 START_TEST(a_key_does_not_depend_on_how_its_members_are_spelt)

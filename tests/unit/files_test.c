@@ -25,8 +25,8 @@ static const char *shell(const char *command)
     static char *output;
 
     g_free(output);
-    ck_assert(g_spawn_sync(base, (char *[]){"/bin/sh", "-c", (char *)command, NULL}, NULL, 0, NULL,
-                           NULL, &output, NULL, NULL, NULL));
+    ck_assert(g_spawn_sync(base, (char *[]){"/bin/sh", "-c", (char *)command, nullptr}, nullptr, 0,
+                           nullptr, nullptr, &output, nullptr, nullptr, nullptr));
     return g_strchomp(g_strdelimit(output, "\n", ' '));
 }
 
@@ -37,7 +37,7 @@ static const char *listing(void)
 
 static void set_up(void)
 {
-    base = g_dir_make_tmp("files_test.XXXXXX", NULL);
+    base = g_dir_make_tmp("files_test.XXXXXX", nullptr);
     shell("mkdir -p flat/sub tree/sub top precious; touch file flat/a flat/sub/b tree/keep "
           "tree/sub/c "
           "top/d precious/e; ln -s ../precious tree/link");
@@ -75,12 +75,12 @@ END_TEST
 START_TEST(a_sweep_finishes_a_dead_daemons_work_and_spares_a_living_ones)
 {
     struct files *living = files_create(base);
-    const char *directory = files_directory(living, NULL);
+    const char *directory = files_directory(living, nullptr);
     pid_t dead = fork();
 
     if (dead == 0)
         _exit(!register_all());
-    waitpid(dead, NULL, 0);
+    waitpid(dead, nullptr, 0);
     ck_assert(g_file_test(in_base("file"), G_FILE_TEST_EXISTS));
     files_sweep(living);
     ck_assert(g_str_has_prefix(directory, base) && g_file_test(directory, G_FILE_TEST_IS_DIR));
@@ -91,7 +91,7 @@ END_TEST
 
 START_TEST(a_contact_file_is_private_and_replaces_only_its_own_kind)
 {
-    struct contact written = {(char *[]){"a;b", "::1", NULL}, 7, "s=t"}, found;
+    struct contact written = {(char *[]){"a;b", "::1", nullptr}, 7, "s=t"}, found;
     struct error err;
 
     shell("echo notes >notes; chmod 600 notes");

@@ -7,7 +7,7 @@
 
 START_TEST(the_option_beats_the_variable_which_beats_the_site)
 {
-    struct settings options = {0}, site = {0}, resolved;
+    struct settings options = {}, site = {}, resolved;
     struct error err;
 
     ck_assert(
@@ -43,7 +43,7 @@ START_TEST(a_bad_setting_says_what_to_use)
 {
     struct error err;
 
-    ck_assert_int_eq(settings_assign(&(struct settings){0}, bad_words[_i][0], &err), -1);
+    ck_assert_int_eq(settings_assign(&(struct settings){}, bad_words[_i][0], &err), -1);
     assert_contains(err.text, bad_words[_i][1]);
 }
 END_TEST
@@ -66,12 +66,12 @@ static const struct {
     uint32_t second;
     const char *expected;
 } commands[] = {
-    {"srun -lN 2 -n4 --job-name x --exact -K ./a -n : b", NULL, 0, "0000 [./a -n : b]"},
-    {"srun --wait 5 --overl --mem=1G a", NULL, 0, "0000 [a]"},
-    {"srun --of-a-plugin a", NULL, 0, "0000 [a]"},
+    {"srun -lN 2 -n4 --job-name x --exact -K ./a -n : b", nullptr, 0, "0000 [./a -n : b]"},
+    {"srun --wait 5 --overl --mem=1G a", nullptr, 0, "0000 [a]"},
+    {"srun --of-a-plugin a", nullptr, 0, "0000 [a]"},
     {"srun -n4 a --multi-prog FILE", "0 b\n1-3 c\n", 0, "0000 [a --multi-prog FILE]"},
-    {"srun -n1 a 1 : -n 3 b 2", NULL, 1, "0111 [a 1] [b 2]"},
-    {"srun --het-group=0,1 a", NULL, 2, "0000 [a]"},
+    {"srun -n1 a 1 : -n 3 b 2", nullptr, 1, "0111 [a 1] [b 2]"},
+    {"srun --het-group=0,1 a", nullptr, 2, "0000 [a]"},
     {"srun --multi-prog -n 4 FILE", "# ranks\r\n\n 0,2\ta 'x y'\r\n9 c\n* b \\\n z", 0,
      "0101 [a x y] [b z]"},
     {"srun -n2 a : --multi -n2 FILE", "1 b\n0-1 c\n", 2, "0021 [a] [b] [c]"},
@@ -81,8 +81,8 @@ START_TEST(each_rank_gets_the_program_that_srun_gives_it)
 {
     g_auto(GStrv) words = g_strsplit(commands[_i].command, " ", -1);
     g_autoptr(GArray) parts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
-    g_autoptr(GString) text = g_string_new(NULL);
-    const char *path = commands[_i].file ? scratch_file(commands[_i].file, -1) : NULL;
+    g_autoptr(GString) text = g_string_new(nullptr);
+    const char *path = commands[_i].file ? scratch_file(commands[_i].file, -1) : nullptr;
     char **last = words + g_strv_length(words) - 1;
     uint32_t app_of[4];
 

@@ -15,24 +15,21 @@ static struct error closing;
 static GBytes *echoed;
 static int status = -1;
 
-static void echo(void *arg, struct link *link, const struct message *message)
+static void echo(void *, struct link *link, const struct message *message)
 {
-    (void)arg;
     received++;
-    request_reply(request_create(link, message), STATUS_OK, NULL, message->data);
+    request_reply(request_create(link, message), STATUS_OK, nullptr, message->data);
 }
 
-static void on_closed(void *arg, struct link *link, enum link_end end, const char *reason)
+static void on_closed(void *, struct link *, enum link_end end, const char *reason)
 {
-    (void)arg, (void)link;
     errorf(&closing, "%d %s", end, reason);
 }
 
 static const struct link_ops ops = {echo, on_closed};
 
-static void on_reply(void *arg, const struct message *reply)
+static void on_reply(void *, const struct message *reply)
 {
-    (void)arg;
     status = reply->status;
     echoed = g_bytes_ref(reply->data);
 }
@@ -40,8 +37,8 @@ static void on_reply(void *arg, const struct message *reply)
 static void set_up(void)
 {
     loop = event_base_new();
-    door = door_create(loop, net_listen("", &port, NULL),
-                       &(struct door_config){"key", 5, 1, &ops, NULL, NULL});
+    door = door_create(loop, net_listen("", &port, nullptr),
+                       &(struct door_config){"key", 5, 1, &ops, nullptr, nullptr});
 }
 
 static void tear_down(void)
@@ -52,12 +49,12 @@ static void tear_down(void)
 
 static void call(const char *key, uint32_t callee, GBytes *data)
 {
-    struct link *link = link_dial(loop, "127.0.0.1", port, key, callee, &ops, NULL);
+    struct link *link = link_dial(loop, "127.0.0.1", port, key, callee, &ops, nullptr);
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
 
     if (data)
         g_ptr_array_add(pieces, data);
-    link_call(link, MESSAGE_KNOCK, NULL, pieces, on_reply, NULL);
+    link_call(link, MESSAGE_KNOCK, nullptr, pieces, on_reply, nullptr);
     while (status < 0)
         event_base_loop(loop, EVLOOP_ONCE);
     link_destroy(link);
@@ -66,7 +63,7 @@ static void call(const char *key, uint32_t callee, GBytes *data)
 static int intrude(const void *bytes, size_t length)
 {
     g_autofree char *service = g_strdup_printf("%u", port);
-    int fd = net_dial("127.0.0.1", service, NULL);
+    int fd = net_dial("127.0.0.1", service, nullptr);
 
     ck_assert_int_eq(net_wait(fd, POLLOUT, 10000), POLLOUT);
     ck_assert_int_eq(net_send(fd, bytes, length, -1, 0), length);
@@ -86,7 +83,7 @@ END_TEST
 
 START_TEST(a_wrong_key_or_a_wrong_callee_gets_nothing_through)
 {
-    call(_i ? "key" : "kez", _i ? 6 : 5, NULL);
+    call(_i ? "key" : "kez", _i ? 6 : 5, nullptr);
     ck_assert(status == STATUS_UNREACHABLE && !received);
     assert_contains(closing.text, "does not know the secret");
 }
@@ -98,7 +95,7 @@ START_TEST(a_caller_who_skips_the_proof_is_dropped_unheard)
         struct greeting greeting;
         struct proof proof;
         unsigned char header[MESSAGE_HEADER_SIZE];
-    } forged = {0};
+    } forged = {};
 
     greeting_create(&forged.greeting);
     message_header(&(struct message){.type = MESSAGE_KNOCK}, 0, 0, forged.header);
@@ -115,7 +112,7 @@ START_TEST(a_flood_of_idle_callers_is_bounded_and_keeps_nobody_out)
 
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         fds[i] = intrude("w", 1);
-    call("key", 5, NULL);
+    call("key", 5, nullptr);
     ck_assert_int_eq(status, STATUS_OK);
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         dropped += net_wait(fds[i], POLLRDHUP, 1) != 0;

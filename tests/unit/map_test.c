@@ -24,8 +24,8 @@ static GVariant *serialized(const struct map *map)
 static void assert_lookups(const struct map *map, const uint32_t *nodes, const uint32_t *apps,
                            uint32_t size)
 {
-    uint32_t on_node[5] = {0};
-    uint32_t in_app[3] = {0};
+    uint32_t on_node[5] = {};
+    uint32_t in_app[3] = {};
 
     ck_assert_uint_eq(map_size(map), size);
     for (uint32_t rank = 0; rank < size; rank++) {
@@ -65,7 +65,7 @@ START_TEST(lookups_agree_with_plain_arrays_while_a_map_grows_and_after_packing)
                 g_autoptr(GVariant) packed = serialized(map);
 
                 map_destroy(map);
-                map = map_unpack(packed, NULL);
+                map = map_unpack(packed, nullptr);
             }
             assert_lookups(map, nodes, apps, rank + 1);
         }
@@ -91,11 +91,11 @@ START_TEST(packing_keeps_arguments_cpus_and_pids)
 {
     g_autoptr(Map) map = empty_map(1, 0);
 
-    map_append(map, 0, map_add_app(map, (char *[]){"a", "", "\xff b", NULL}), 3);
+    map_append(map, 0, map_add_app(map, (char *[]){"a", "", "\xff b", nullptr}), 3);
     map_set_cpus(map, 1, "0-3");
     map_set_pid(map, 2, 77);
     g_autoptr(GVariant) packed = serialized(map);
-    g_autoptr(Map) copy = map_unpack(packed, NULL);
+    g_autoptr(Map) copy = map_unpack(packed, nullptr);
 
     ck_assert_str_eq(map_app_argv(copy, 0)[1], "");
     ck_assert_str_eq(map_app_argv(copy, 0)[2], "\xff b");
@@ -121,8 +121,9 @@ START_TEST(a_damaged_map_is_refused)
     g_autoptr(Map) model = empty_map(1, 1);
     g_autoptr(GVariant) good = serialized(model);
     g_autofree char *text = g_strdup_printf("(b'n', [[]], %s)", damaged[_i][0]);
-    g_autoptr(GVariant) packed = g_variant_parse(_i ? g_variant_get_type(good) : NULL,
-                                                 _i ? text : damaged[0][0], NULL, NULL, NULL);
+    g_autoptr(GVariant) packed =
+        g_variant_parse(_i ? g_variant_get_type(good) : nullptr, _i ? text : damaged[0][0], nullptr,
+                        nullptr, nullptr);
     struct error err;
 
     ck_assert_ptr_null(map_unpack(packed, &err));
@@ -136,9 +137,9 @@ static const struct {
     const char *vector;
 } vectors[] = {
     {2, 4, 8, 16, "(vector,(0,2,4))"},
-    {2, 4, 8, 15, NULL},
+    {2, 4, 8, 15, nullptr},
     {3, 4, 10, 99, "(vector,(0,2,4),(2,1,2))"},
-    {3, 4, 10, 23, NULL},
+    {3, 4, 10, 23, nullptr},
     {3, 1, 7, 99, "(vector,(0,3,1),(0,3,1),(0,1,1))"},
     {3, 1, 7, 31, "(vector,(0,3,1))"},
     {64, 2, 10001, 255, "(vector,(0,64,2))"},
@@ -179,10 +180,10 @@ static const char *const hostlists[][3] = {
 
 START_TEST(host_lists_expand_in_order_and_fold_back)
 {
-    g_autoptr(GPtrArray) names = hostlist_expand(hostlists[_i][0], NULL);
+    g_autoptr(GPtrArray) names = hostlist_expand(hostlists[_i][0], nullptr);
     g_autofree char *folded = hostlist_fold((const char *const *)names->pdata, names->len);
 
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     g_autofree char *joined = g_strjoinv(" ", (char **)names->pdata);
 
     ck_assert_str_eq(joined, hostlists[_i][1]);
@@ -222,14 +223,14 @@ START_TEST(random_names_and_numbers_fold_and_read_back)
     }
     g_autofree char *hosts = hostlist_fold((const char *const *)names->pdata, names->len);
     g_autofree char *ranges = ranges_fold(values, names->len);
-    g_autoptr(GPtrArray) hosts_back = hostlist_expand(hosts, NULL);
-    g_autoptr(GArray) ranges_back = ranges_parse(ranges, names->len, NULL);
+    g_autoptr(GPtrArray) hosts_back = hostlist_expand(hosts, nullptr);
+    g_autoptr(GArray) ranges_back = ranges_parse(ranges, names->len, nullptr);
 
     ck_assert_uint_eq(hosts_back->len, names->len);
     for (guint i = 0; i < names->len; i++)
         g_assert_cmpstr(hosts_back->pdata[i], ==, names->pdata[i]);
     g_assert_cmpmem(ranges_back->data, ranges_back->len * sizeof *values, values, sizeof values);
-    ck_assert_ptr_null(ranges_parse(ranges, names->len - 1, NULL));
+    ck_assert_ptr_null(ranges_parse(ranges, names->len - 1, nullptr));
 }
 END_TEST
 
@@ -238,14 +239,14 @@ START_TEST(counts_and_ranges_have_slurms_form_and_no_other)
     const uint32_t values[] = {2, 2, 2, 3, 4, UINT32_MAX, 0};
     const char *const bad[] = {"1,",   ",1",    "-1",         "3-1", "2(x",
                                "2(x3", "2(x0)", "4294967296", "1 2"};
-    g_autoptr(GArray) counts = hostlist_expand_counts("2(x3),3", NULL);
+    g_autoptr(GArray) counts = hostlist_expand_counts("2(x3),3", nullptr);
     g_autofree char *ranges = ranges_fold(values + 2, 5);
 
     g_assert_cmpmem(counts->data, counts->len * sizeof *values, values, 4 * sizeof *values);
     ck_assert_str_eq(ranges, "2-4,4294967295,0");
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
-        ck_assert_ptr_null(hostlist_expand_counts(bad[i], NULL));
-        ck_assert_ptr_null(ranges_parse(bad[i], 100, NULL));
+        ck_assert_ptr_null(hostlist_expand_counts(bad[i], nullptr));
+        ck_assert_ptr_null(ranges_parse(bad[i], 100, nullptr));
     }
 }
 END_TEST

@@ -34,13 +34,13 @@ struct map *empty_map(uint32_t nodes, uint32_t apps)
         map_add_node(map, name);
     }
     while (apps--)
-        map_add_app(map, NULL);
+        map_add_app(map, nullptr);
     return map;
 }
 
 char *describe_nodes(const struct map *map)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
 
     for (uint32_t node = 0; node < map_node_count(map); node++) {
         g_autofree uint32_t *ranks = g_new(uint32_t, map_node_size(map, node));

@@ -9,13 +9,12 @@ static char answer[256];
 static enum status publish(struct names *names, const struct name_user *user, const char *key,
                            const char *value, enum name_range range, enum name_life life)
 {
-    return names_publish(names, user, &(struct name){key, value, strlen(value) + 1, true, {0}}, 1,
+    return names_publish(names, user, &(struct name){key, value, strlen(value) + 1, true, {}}, 1,
                          range, life);
 }
 
-static void note(void *arg, enum status status, const struct name *found, size_t count)
+static void note(void *, enum status status, const struct name *found, size_t count)
 {
-    (void)arg;
     g_strlcat(answer,
               status == STATUS_OK          ? ""
               : status == STATUS_NOT_FOUND ? "-"
@@ -28,7 +27,7 @@ static void note(void *arg, enum status status, const struct name *found, size_t
 static const char *find(struct names *names, const struct name_user *user, char *key)
 {
     answer[0] = '\0';
-    ck_assert_ptr_null(names_lookup(names, user, (char *[]){key, NULL}, 0, note, NULL));
+    ck_assert_ptr_null(names_lookup(names, user, (char *[]){key, nullptr}, 0, note, nullptr));
     return answer;
 }
 
@@ -62,9 +61,9 @@ START_TEST(a_name_lasts_as_long_as_it_was_meant_to_and_only_its_owner_removes_it
     publish(names, &owner, "once", "v", RANGE_SESSION, LIFE_FIRST_READ);
     publish(names, &owner, "session", "v", RANGE_SESSION, LIFE_SESSION);
     publish(names, &owner, "removed", "v", RANGE_SESSION, LIFE_SESSION);
-    ck_assert_int_eq(names_unpublish(names, &sibling, (char *[]){"removed", NULL}),
+    ck_assert_int_eq(names_unpublish(names, &sibling, (char *[]){"removed", nullptr}),
                      STATUS_NOT_FOUND);
-    ck_assert_int_eq(names_unpublish(names, &owner, (char *[]){"removed", NULL}), STATUS_OK);
+    ck_assert_int_eq(names_unpublish(names, &owner, (char *[]){"removed", nullptr}), STATUS_OK);
     ck_assert_str_eq(find(names, &owner, "removed"), "-");
     names_end_rank(names, "a", 0);
     ck_assert_str_eq(find(names, &stranger, "rank"), "-");
@@ -86,8 +85,9 @@ START_TEST(a_lookup_waits_for_enough_keys_and_one_reader_takes_a_name_meant_for_
 {
     struct names *names = names_create();
 
-    ck_assert(names_lookup(names, &sibling, (char *[]){"x", "y", NULL}, UINT32_MAX, note, NULL));
-    ck_assert(names_lookup(names, &neighbour, (char *[]){"y", NULL}, 1, note, NULL));
+    ck_assert(
+        names_lookup(names, &sibling, (char *[]){"x", "y", nullptr}, UINT32_MAX, note, nullptr));
+    ck_assert(names_lookup(names, &neighbour, (char *[]){"y", nullptr}, 1, note, nullptr));
     publish(names, &owner, "x", "1", RANGE_SESSION, LIFE_JOB);
     ck_assert_str_eq(answer, "");
     publish(names, &owner, "y", "2", RANGE_SESSION, LIFE_FIRST_READ);
@@ -102,8 +102,8 @@ START_TEST(a_publish_past_a_limit_changes_nothing)
 {
     struct names *names = names_create();
     g_autofree char *large = g_strnfill(NAMES_MOST_VALUE, 'v');
-    const struct name pair[] = {{"small", "v", 2, true, {0}},
-                                {"large", large, NAMES_MOST_VALUE + 1, true, {0}}};
+    const struct name pair[] = {{"small", "v", 2, true, {}},
+                                {"large", large, NAMES_MOST_VALUE + 1, true, {}}};
     unsigned stored = 0;
 
     ck_assert_int_eq(names_publish(names, &owner, pair, 2, RANGE_SESSION, LIFE_JOB),
@@ -112,7 +112,7 @@ START_TEST(a_publish_past_a_limit_changes_nothing)
     for (char key[] = "0"; key[0] < 'z'; key[0]++)
         stored += publish(names, &owner, key, large + 1, RANGE_SESSION, LIFE_JOB) == STATUS_OK;
     ck_assert_uint_eq(stored, NAMES_MOST_BYTES / NAMES_MOST_VALUE - 1);
-    names_unpublish(names, &owner, NULL);
+    names_unpublish(names, &owner, nullptr);
     ck_assert_int_eq(publish(names, &owner, "z", large + 1, RANGE_SESSION, LIFE_JOB), STATUS_OK);
     names_destroy(names);
 }

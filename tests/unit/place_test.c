@@ -13,7 +13,7 @@ static struct map *random_map(GRand *dice, const struct machine *machine)
     uint32_t nodes = 1 + g_rand_int(dice) % 5;
     struct map *map = empty_map(nodes, 1);
 
-    map_add_app(map, (char *[]){"./b", "", "\"caf\xc3\xa9\"\n\\", NULL});
+    map_add_app(map, (char *[]){"./b", "", "\"caf\xc3\xa9\"\n\\", nullptr});
     /* Nodes come in the order of their first ranks, as in every map that is placed. */
     for (uint32_t i = 0, runs = nodes + roll(dice, 30); i < runs; i++)
         map_append(map, i < nodes || roll(dice, 3) ? i % nodes : roll(dice, nodes), roll(dice, 2),
@@ -26,7 +26,7 @@ static struct map *random_map(GRand *dice, const struct machine *machine)
         hwloc_bitmap_and(cpus, cpus, machine->usable);
         g_autofree char *list = machine_format_cpus(cpus);
 
-        map_set_cpus(map, rank, *list && roll(dice, 9) ? list : NULL);
+        map_set_cpus(map, rank, *list && roll(dice, 9) ? list : nullptr);
         map_set_pid(map, rank, (pid_t)roll(dice, 3) * 1000);
     }
     return map;
@@ -52,15 +52,15 @@ static void assert_same(const struct map *a, const struct map *b, const char *fo
 START_TEST(every_text_form_reads_back_to_the_same_map)
 {
     g_autoptr(GRand) dice = g_rand_new_with_seed(_i);
-    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, NULL);
-    g_autoptr(Machine) machine = machine_create(topology, _i ? "1-5,10-13" : NULL, NULL);
-    g_autoptr(Allocation) hosts = hostfile_parse_list("n[0-4]", NULL);
+    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, nullptr);
+    g_autoptr(Machine) machine = machine_create(topology, _i ? "1-5,10-13" : nullptr, nullptr);
+    g_autoptr(Allocation) hosts = hostfile_parse_list("n[0-4]", nullptr);
 
     for (int trial = 0; trial < 50; trial++) {
         g_autoptr(Map) map = random_map(dice, machine);
 
         for (const struct form *form = forms; form->name; form++) {
-            g_autoptr(GString) text = g_string_new(NULL);
+            g_autoptr(GString) text = g_string_new(nullptr);
             struct error err;
 
             ck_assert_int_eq(form->write(text, map, machine, &err), 0);
@@ -76,11 +76,11 @@ END_TEST
 START_TEST(json_refuses_an_argument_that_it_would_change)
 {
     g_autoptr(Map) map = empty_map(1, 0);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     struct error err;
 
-    map_append(map, 0, map_add_app(map, (char *[]){"\xff", NULL}), 1);
-    ck_assert_int_eq(forms[0].write(text, map, NULL, &err), -1);
+    map_append(map, 0, map_add_app(map, (char *[]){"\xff", nullptr}), 1);
+    ck_assert_int_eq(forms[0].write(text, map, nullptr, &err), -1);
     assert_contains(err.text, "not UTF-8");
 }
 END_TEST
@@ -91,7 +91,7 @@ static void assert_exclusive(const struct machine *machine, char **lists, uint32
     g_auto(hwloc_bitmap_t) vacant = hwloc_bitmap_dup(machine->usable);
 
     for (; *lists; lists++) {
-        g_auto(hwloc_bitmap_t) cpus = machine_parse_cpus(*lists, NULL);
+        g_auto(hwloc_bitmap_t) cpus = machine_parse_cpus(*lists, nullptr);
         g_autoptr(GPtrArray) cores = machine_parts(machine, POLICY_CORE, cpus);
         g_autoptr(GPtrArray) before = machine_parts(machine, POLICY_CORE, vacant);
 
@@ -108,7 +108,7 @@ START_TEST(ranks_get_cores_of_their_own_within_the_step_or_an_error)
 {
     const char *const objects[] = {"slot", "core", "l3cache", "numa", "package", "ppr:2:package"};
     g_autoptr(GRand) dice = g_rand_new_with_seed(7);
-    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, NULL);
+    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, nullptr);
     int placed = 0;
 
     for (int trial = 0; trial < 300; trial++) {
@@ -118,18 +118,18 @@ START_TEST(ranks_get_cores_of_their_own_within_the_step_or_an_error)
         hwloc_bitmap_from_ulong(usable, 1 + roll(dice, 0xffff));
         g_autofree char *list = machine_format_cpus(usable);
         g_autofree char *map_by = g_strdup_printf("%s:pe=%u", objects[trial % 6], pe);
-        g_autoptr(Machine) machine = machine_create(topology, list, NULL);
+        g_autoptr(Machine) machine = machine_create(topology, list, nullptr);
         g_autoptr(GPtrArray) cores = machine_parts(machine, POLICY_CORE, usable);
         struct step_node node = {.topology = topology,
                                  .name = "n1",
                                  .cpus = list,
                                  .map_by = map_by,
                                  .count = 1 + roll(dice, 5),
-                                 .ranks = (uint32_t[5]){0}};
-        g_auto(GStrv) cpus = NULL;
-        g_auto(GStrv) reports = NULL;
+                                 .ranks = (uint32_t[5]){}};
+        g_auto(GStrv) cpus = nullptr;
+        g_auto(GStrv) reports = nullptr;
 
-        if (place_step(&node, &cpus, &reports, NULL) < 0) {
+        if (place_step(&node, &cpus, &reports, nullptr) < 0) {
             ck_assert(trial % 6 > 1 || node.count * pe > cores->len);
             continue;
         }
@@ -145,29 +145,32 @@ END_TEST
 static const struct {
     const char *map_by, *bind_to, *rankfile, *expected;
 } steps[] = {
-    {NULL, "", NULL, "4 5"},
-    {NULL, "none", NULL, "4-11 4-11"},
-    {"core", NULL, NULL, "4-5 6-7"},
-    {"package", NULL, NULL, "4-7 8-11"},
-    {"core:pe=3", ":if-supported", NULL, "4 5"},
-    {"core:pe=3", NULL, NULL, "!n2: cannot give 2 ranks 3 cores each: 4 are usable (CPUs 4-11)"},
-    {"ppr:1:l2cache", NULL, NULL, "!n2: cannot map by l2cache"},
-    {"node", NULL, NULL, "!use srun --distribution=cyclic"},
-    {"ppr:2:node", NULL, NULL, "!use srun --ntasks-per-node"},
-    {"numa:span", NULL, NULL, "!use srun --ntasks-per-node"},
-    {"core:oversubscribe", NULL, NULL, "!use srun --overcommit"},
-    {"cores", NULL, NULL, "!'cores' is not known here"},
-    {NULL, NULL, "rank 0=n1 slot=99\nrank 1=N2.site slot=3\nrank 2=n1\nrank 3=+n1 slot=0:*",
+    {nullptr, "", nullptr, "4 5"},
+    {nullptr, "none", nullptr, "4-11 4-11"},
+    {"core", nullptr, nullptr, "4-5 6-7"},
+    {"package", nullptr, nullptr, "4-7 8-11"},
+    {"core:pe=3", ":if-supported", nullptr, "4 5"},
+    {"core:pe=3", nullptr, nullptr,
+     "!n2: cannot give 2 ranks 3 cores each: 4 are usable (CPUs 4-11)"},
+    {"ppr:1:l2cache", nullptr, nullptr, "!n2: cannot map by l2cache"},
+    {"node", nullptr, nullptr, "!use srun --distribution=cyclic"},
+    {"ppr:2:node", nullptr, nullptr, "!use srun --ntasks-per-node"},
+    {"numa:span", nullptr, nullptr, "!use srun --ntasks-per-node"},
+    {"core:oversubscribe", nullptr, nullptr, "!use srun --overcommit"},
+    {"cores", nullptr, nullptr, "!'cores' is not known here"},
+    {nullptr, nullptr, "rank 0=n1 slot=99\nrank 1=N2.site slot=3\nrank 2=n1\nrank 3=+n1 slot=0:*",
      "10-11 4-7"},
-    {NULL, NULL, "rank 0=n1\nrank 1=n2\nrank 2=n1\nrank 3=n2 slot=0", "4 4-5"},
-    {NULL, NULL, "rank 0=n1\nrank 1=n1", "!:2: rank 1 is to run on n1, but Slurm has put it on n2"},
-    {NULL, NULL, "rank 0=n1\nrank 1=+n0", "!--distribution=arbitrary"},
-    {NULL, NULL, "rank 0=n1\nrank 1=n2", "!the step has a rank 3, but the rankfile ends at 1"},
+    {nullptr, nullptr, "rank 0=n1\nrank 1=n2\nrank 2=n1\nrank 3=n2 slot=0", "4 4-5"},
+    {nullptr, nullptr, "rank 0=n1\nrank 1=n1",
+     "!:2: rank 1 is to run on n1, but Slurm has put it on n2"},
+    {nullptr, nullptr, "rank 0=n1\nrank 1=+n0", "!--distribution=arbitrary"},
+    {nullptr, nullptr, "rank 0=n1\nrank 1=n2",
+     "!the step has a rank 3, but the rankfile ends at 1"},
 };
 
 START_TEST(a_step_is_placed_inside_its_cpus)
 {
-    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, NULL);
+    g_auto(hwloc_topology_t) topology = machine_load_topology(SMT, false, nullptr);
     struct step_node node = {
         .topology = topology,
         .name = "n2",
@@ -178,13 +181,13 @@ START_TEST(a_step_is_placed_inside_its_cpus)
         .masks = (const char *[]){"4", "5"},
         .map_by = steps[_i].map_by,
         .bind_to = steps[_i].bind_to,
-        .rankfile = steps[_i].rankfile ? scratch_file(steps[_i].rankfile, -1) : NULL,
+        .rankfile = steps[_i].rankfile ? scratch_file(steps[_i].rankfile, -1) : nullptr,
     };
-    g_auto(GStrv) cpus = NULL;
-    g_auto(GStrv) reports = NULL;
+    g_auto(GStrv) cpus = nullptr;
+    g_auto(GStrv) reports = nullptr;
     struct error err;
     g_autofree char *text =
-        place_step(&node, &cpus, &reports, &err) < 0 ? NULL : g_strjoinv(" ", cpus);
+        place_step(&node, &cpus, &reports, &err) < 0 ? nullptr : g_strjoinv(" ", cpus);
 
     assert_outcome(text, &err, steps[_i].expected);
 }
@@ -193,8 +196,8 @@ END_TEST
 START_TEST(a_step_keeps_to_its_own_gpus_and_reports_them)
 {
     g_autofree char *folder = g_path_get_dirname(__FILE__);
-    g_autofree char *path = g_build_filename(folder, "../map/gpus.xml", NULL);
-    g_auto(hwloc_topology_t) topology = machine_load_topology(path, true, NULL);
+    g_autofree char *path = g_build_filename(folder, "../map/gpus.xml", nullptr);
+    g_auto(hwloc_topology_t) topology = machine_load_topology(path, true, nullptr);
     struct step_node node = {.topology = topology,
                              .name = "n1",
                              .cpus = "2-7",
@@ -202,8 +205,8 @@ START_TEST(a_step_keeps_to_its_own_gpus_and_reports_them)
                              .count = 2,
                              .ranks = (uint32_t[]){8, 9},
                              .map_by = "gpu:pe=2"};
-    g_auto(GStrv) cpus = NULL;
-    g_auto(GStrv) reports = NULL;
+    g_auto(GStrv) cpus = nullptr;
+    g_auto(GStrv) reports = nullptr;
     struct error err;
 
     ck_assert_int_eq(place_step(&node, &cpus, &reports, &err), 0);
@@ -219,11 +222,11 @@ START_TEST(a_step_without_a_topology_is_placed_on_this_machine)
 {
     g_autofree char *here = g_strdup_printf("%d", sched_getcpu());
     struct step_node node = {
-        .name = "n1", .cpus = here, .count = 1, .ranks = (uint32_t[]){0}, .bind_to = "core"};
-    g_auto(GStrv) cpus = NULL;
-    g_auto(GStrv) reports = NULL;
+        .name = "n1", .cpus = here, .count = 1, .ranks = (uint32_t[]){}, .bind_to = "core"};
+    g_auto(GStrv) cpus = nullptr;
+    g_auto(GStrv) reports = nullptr;
 
-    ck_assert_int_eq(place_step(&node, &cpus, &reports, NULL), 0);
+    ck_assert_int_eq(place_step(&node, &cpus, &reports, nullptr), 0);
     ck_assert_str_eq(cpus[0], here);
 }
 END_TEST

@@ -25,7 +25,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     close(ends[1]);
-    pmi_client_close(g_steal_pointer(&client), NULL);
+    pmi_client_close(g_steal_pointer(&client), nullptr);
     close(ends[0]);
 }
 
@@ -77,10 +77,10 @@ START_TEST(pmi1_replies_are_read_in_any_dialect)
     ck_assert_int_eq(pmi_client_info(client)->appnum, 2);
     ck_assert_uint_eq(pmi_client_info(client)->value_max, 926);
     reply("cmd=get_result rc=0 value=a=b found=TRUE\ncmd=get_result rc=1\n");
-    ck_assert_int_eq(pmi_client_get(client, NULL, 0, "k", text, 3, &err), 3);
+    ck_assert_int_eq(pmi_client_get(client, nullptr, 0, "k", text, 3, &err), 3);
     ck_assert_str_eq(text, "a=");
     ck_assert_str_eq(requests(), "cmd=get kvsname=kvs_1 key=k\n");
-    ck_assert_int_eq(pmi_client_get(client, NULL, 0, "k", text, 3, &err), PMI_ABSENT);
+    ck_assert_int_eq(pmi_client_get(client, nullptr, 0, "k", text, 3, &err), PMI_ABSENT);
     reply("cmd=publish_result info=fail\ncmd=lookup_result port=p info=ok rc=0 msg=success\n");
     ck_assert_int_eq(pmi_client_publish(client, "n", "p", &err), -1);
     ck_assert_int_eq(pmi_client_lookup(client, "n", text, sizeof text, &err), 1);
@@ -111,13 +111,13 @@ static const struct {
     {"(vector,(0,2,4))", 4, {0, 1, 2, 3}},
     {"(vector,(0,3,1))", 3, {0, 3, 6}},
     {"(vector,(0,1,1),(1,1,3),(0,2,2))", 5, {1, 2, 3, 6, 7}},
-    {"(vector,(0,0,0))", -1, {0}},
-    {"(vector,(0,2))", -1, {0}},
+    {"(vector,(0,0,0))", -1, {}},
+    {"(vector,(0,2))", -1, {}},
 };
 
 START_TEST(local_ranks_come_from_the_mapping)
 {
-    int ranks[8] = {0};
+    int ranks[8] = {};
 
     open_pmi1();
     dprintf(ends[1], "cmd=get_result rc=0 value=%s\n", mappings[_i].mapping);
@@ -144,8 +144,8 @@ END_TEST
 START_TEST(under_wireup_a_get_sends_nothing)
 {
     static const char body[] = "54    cmd=wireup-share-response;rc=0;rank=0;size=1;jobid=jj;";
-    struct store *store = store_create(NULL);
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct store *store = store_create(nullptr);
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     struct msghdr header = {.msg_iov = &(struct iovec){(char *)body, strlen(body)},
                             .msg_iovlen = 1,
                             .msg_control = control,
@@ -159,7 +159,7 @@ START_TEST(under_wireup_a_get_sends_nothing)
     reply("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 wireup=1\n");
     ck_assert_int_eq(sendmsg(ends[1], &header, 0), strlen(body));
     open_client(1);
-    store_put(store, &(struct store_entry){"k", "any; text\n", 0}, NULL);
+    store_put(store, &(struct store_entry){"k", "any; text\n", 0}, nullptr);
     ck_assert_int_eq(pmi_client_get(client, "jj", -1, "k", text, sizeof text, &err), 10);
     ck_assert_str_eq(text, "any; text\n");
     ck_assert_str_eq(requests(), "");
@@ -173,7 +173,7 @@ START_TEST(a_lost_or_absent_server_is_an_error)
     shutdown(ends[1], SHUT_RDWR);
     ck_assert_int_eq(pmi_client_fence(client, &err), -1);
     assert_contains(err.text, "lost the PMI server");
-    ck_assert_int_eq(pmi_client_get(client, NULL, 0, "k", text, sizeof text, &err), -1);
+    ck_assert_int_eq(pmi_client_get(client, nullptr, 0, "k", text, sizeof text, &err), -1);
     g_setenv("PMI_FD", "x", TRUE);
     ck_assert_ptr_null(pmi_client_open(1, &err));
     assert_contains(err.text, "not an open socket");

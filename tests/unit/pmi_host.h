@@ -131,7 +131,7 @@ static inline void fake_complete(struct fake_job *job, struct fake_contribution 
         for (unsigned k = 0; k < count; k++) {
             GBytes *data = parts[(i + k) % count]->data;
 
-            g_byte_array_append(joined, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+            g_byte_array_append(joined, g_bytes_get_data(data, nullptr), g_bytes_get_size(data));
         }
         outcome.data = g_byte_array_free_to_bytes(joined);
         parts[i]->done(parts[i]->arg, &outcome);
@@ -149,8 +149,9 @@ static inline void fake_collect(struct host *host, const struct collective *coll
     unsigned needed = collective->member_count ? 0 : (1U << map_node_count(job->map)) - 1;
     unsigned count = 0;
 
-    *own = (struct fake_contribution){(struct fake_node *)host, fake_key(collective),
-                                      data ? g_bytes_ref(data) : g_bytes_new(NULL, 0), done, arg};
+    *own =
+        (struct fake_contribution){(struct fake_node *)host, fake_key(collective),
+                                   data ? g_bytes_ref(data) : g_bytes_new(nullptr, 0), done, arg};
     job->carried += g_bytes_get_size(own->data);
     g_queue_push_tail(&job->contributions, own);
     for (size_t i = 0; i < collective->member_count; i++)
@@ -171,14 +172,14 @@ static inline struct fake_job *fake_find(struct host *host, const char *name)
 {
     struct fake_job *other = job_of(host)->other;
 
-    return other && strcmp(other->nodes[0].step.name, name) == 0 ? other : NULL;
+    return other && strcmp(other->nodes[0].step.name, name) == 0 ? other : nullptr;
 }
 
 static inline void fake_fetch(struct host *host, const char *protocol, struct member owner,
                               const char *key, unsigned timeout, outcome_fn *done, void *arg)
 {
     struct fake_job *other = fake_find(host, owner.job);
-    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) nothing = g_bytes_new(nullptr, 0);
 
     FAKE_LOG(host, "fetch %s %s %u %s %u\n", protocol, owner.job, owner.rank, key, timeout);
     if (other && owner.rank < map_size(other->map))
@@ -204,10 +205,10 @@ static inline void fake_lookup(struct host *host, uint32_t local, char *const *k
                                unsigned timeout, names_fn *done, void *arg)
 {
     const char *port = g_hash_table_lookup(job_of(host)->names, keys[0]);
-    struct name name = {keys[0], port, port ? strlen(port) + 1 : 0, true, {0}};
+    struct name name = {keys[0], port, port ? strlen(port) + 1 : 0, true, {}};
 
     FAKE_LOG(host, "lookup %u %u %u\n", local, wait, timeout);
-    done(arg, port ? STATUS_OK : STATUS_NOT_FOUND, &name, port != NULL);
+    done(arg, port ? STATUS_OK : STATUS_NOT_FOUND, &name, port != nullptr);
 }
 
 static inline void fake_unpublish(struct host *host, uint32_t local, char *const *keys,
@@ -234,14 +235,15 @@ static inline void fake_spawn(struct host *host, uint32_t local, const struct sp
             FAKE_LOG(host, "/%s", info[i] ? info[i] : "");
     }
     FAKE_LOG(host, "\n");
-    done(arg, job->status, job->status ? NULL : "child", job->status ? NULL : job->map);
+    done(arg, job->status, job->status ? nullptr : "child", job->status ? nullptr : job->map);
 }
 
 static inline void fake_describe(struct host *host, const char *name, job_fn *done, void *arg)
 {
     struct fake_job *other = fake_find(host, name);
 
-    done(arg, other ? STATUS_OK : STATUS_NOT_FOUND, other ? name : NULL, other ? other->map : NULL);
+    done(arg, other ? STATUS_OK : STATUS_NOT_FOUND, other ? name : nullptr,
+         other ? other->map : nullptr);
 }
 
 /* Ranks are dealt to the nodes in turn, and the last runs a second program. `model` gives the
@@ -251,18 +253,18 @@ static inline struct fake_job *fake_job_create(uint32_t nodes, struct step model
     struct fake_job *job = g_new0(struct fake_job, 1);
 
     job->map = map_create();
-    job->log = g_string_new(NULL);
+    job->log = g_string_new(nullptr);
     job->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->passed = -1;
-    map_add_app(job->map, NULL);
-    map_add_app(job->map, NULL);
+    map_add_app(job->map, nullptr);
+    map_add_app(job->map, nullptr);
     for (uint32_t i = 0; i < nodes; i++)
         map_add_node(job->map, "host");
     for (uint32_t rank = 0; rank < model.size; rank++) {
         map_append(job->map, rank % nodes, rank == model.size - 1, 1);
         job->nodes[rank % nodes].tasks[rank / nodes].rank = rank;
-        job->input[rank] = g_string_new(NULL);
-        job->output[rank] = g_string_new(NULL);
+        job->input[rank] = g_string_new(nullptr);
+        job->output[rank] = g_string_new(nullptr);
     }
     model.hostname = "host";
     model.map = job->map;
@@ -291,7 +293,7 @@ static inline struct fake_job *fake_job_create(uint32_t nodes, struct step model
                                    .unpublish = fake_unpublish,
                                    .spawn = fake_spawn,
                                    .describe = fake_describe};
-        node->engine = pmi_protocol.create(&node->host, NULL);
+        node->engine = pmi_protocol.create(&node->host, nullptr);
         pmi_protocol.start(node->engine);
     }
     return job;

@@ -12,7 +12,7 @@ static GString *last;
 
 static void set_up(void)
 {
-    last = g_string_new(NULL);
+    last = g_string_new(nullptr);
 }
 
 static void tear_down(void)
@@ -30,7 +30,7 @@ static const char *heard(uint32_t rank)
 
     g_string_truncate(last, 0);
     for (const char *at = output->str; *at;) {
-        size_t length = g_ascii_isdigit(*at) ? strtoul(at, NULL, 10) : strcspn(at, "\n") + 1;
+        size_t length = g_ascii_isdigit(*at) ? strtoul(at, nullptr, 10) : strcspn(at, "\n") + 1;
 
         at += g_ascii_isdigit(*at) ? 6 : 0;
         ck_assert_uint_le(length, strlen(at));
@@ -42,9 +42,10 @@ static const char *heard(uint32_t rank)
 }
 
 /* Sends a request, as a frame if it ends in ';', and a byte at a time unless it is long. */
-G_GNUC_PRINTF(2, 3) static const char *ask(uint32_t rank, const char *format, ...)
+[[gnu::format(printf, 2, 3)]]
+static const char *ask(uint32_t rank, const char *format, ...)
 {
-    g_autofree char *body = NULL, *text = NULL;
+    g_autofree char *body = nullptr, *text = nullptr;
     struct error err;
     size_t length, piece;
     va_list args;
@@ -224,14 +225,14 @@ END_TEST
 START_TEST(only_a_dialect_on_offer_is_served)
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *joined = NULL;
+    g_autofree char *joined = nullptr;
 
     job = fake_job_create(1, (struct step){.name = "j", .size = 2, .offer = DIALECT_PMI2});
     assert_contains(ask(0, INIT1), "rc=-1");
     assert_contains(ask(0, "cmd=get kvsname=j key=k\n"), "rc=-1 msg=get_came_before_init");
     assert_contains(ask(0, INIT2), "rc=0");
     pmi_protocol.environment(fake_engine(job, 0), 1, variables);
-    g_ptr_array_add(variables, NULL);
+    g_ptr_array_add(variables, nullptr);
     joined = g_strjoinv(" ", (char **)variables->pdata);
     ck_assert_str_eq(joined,
                      "PMI_RANK=1 PMI_SIZE=2 PMI_JOBID=j PMI_SPAWNED=0 ?MPIR_CVAR_PMI_VERSION=2 "
@@ -456,7 +457,7 @@ END_TEST
 
 START_TEST(a_child_has_its_preput_and_reads_its_parents_keys)
 {
-    static char *const preput[] = {"PARENT_ROOT_PORT_NAME", "port", NULL};
+    static char *const preput[] = {"PARENT_ROOT_PORT_NAME", "port", nullptr};
     struct fake_job *parent;
 
     start(2, 2);

@@ -20,12 +20,12 @@ static void set_up(void)
     g_unsetenv("PMIX_NAMESPACE");
     g_setenv("PMIX_MCA_bfrops_base_default_type", "1", TRUE);
     g_setenv("HWLOC_PLUGINS_PATH", "/dev/null", TRUE);
-    PMIx_Init(&self, NULL, 0);
+    PMIx_Init(&self, nullptr, 0);
 }
 
 static void they_pack(const void *values, size_t count, pmix_data_type_t type)
 {
-    ck_assert_int_eq(PMIx_Data_pack(NULL, &theirs, (void *)values, (int32_t)count, type),
+    ck_assert_int_eq(PMIx_Data_pack(nullptr, &theirs, (void *)values, (int32_t)count, type),
                      PMIX_SUCCESS);
 }
 
@@ -79,14 +79,14 @@ static const pmix_info_t infos[] = {
     {"bytes", 0, {PMIX_BYTE_OBJECT, .data.bo = {"a\0b", 3}}},
     {"small", 0, {PMIX_UINT8, .data.uint8 = 200}},
     {"short", 0, {PMIX_UINT16, .data.uint16 = 60000}},
-    {"no text", 0, {PMIX_STRING, .data.string = NULL}},
+    {"no text", 0, {PMIX_STRING, .data.string = nullptr}},
     {"text", 0, {PMIX_STRING, .data.string = "last"}},
 };
 
 static void they_pack_a_fence(void)
 {
     they_pack_array(procs, G_N_ELEMENTS(procs), PMIX_PROC);
-    they_pack_array(NULL, 0, PMIX_PROC);
+    they_pack_array(nullptr, 0, PMIX_PROC);
     they_pack_array(infos, G_N_ELEMENTS(infos), PMIX_INFO);
 }
 
@@ -158,7 +158,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_checked_fixture(tests, set_up, nullptr);
     tcase_add_loop_test(tests, numbers_and_strings_of_every_length_are_the_same_bytes, 0, 65);
     tcase_add_test(tests, members_and_directives_are_read);
     tcase_add_test(tests, a_message_that_is_cut_short_anywhere_breaks_the_reader);

@@ -5,7 +5,7 @@ static char *make_value(GRand *dice)
 {
     static const char *const kinds[] = {"0123456789abcdef", "0123456789ABCDEF", "09afAFgG/:@`",
                                         "\1\2\3\4\x80\xff[]#$"};
-    GString *value = g_string_new(NULL);
+    GString *value = g_string_new(nullptr);
 
     for (uint32_t parts = roll(dice, 6); parts--;) {
         const char *kind = kinds[roll(dice, G_N_ELEMENTS(kinds))];

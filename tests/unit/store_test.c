@@ -17,7 +17,7 @@ static atomic_int written;
 
 static void set_up(void)
 {
-    store = store_create(NULL);
+    store = store_create(nullptr);
     ck_assert_ptr_nonnull(store);
 }
 
@@ -51,7 +51,7 @@ static size_t fill(void)
     for (int i = 0; i < KEYS; i++) {
         struct store_entry entry = entry_for(i, key, value);
 
-        if (store_put(store, &entry, NULL) < 0)
+        if (store_put(store, &entry, nullptr) < 0)
             ck_abort_msg("put %d failed", i);
         bytes += strlen(key) + strlen(value);
         written = i + 1;
@@ -63,14 +63,14 @@ static void *read_while_it_grows(void *reader)
 {
     for (int known, turn = 0; (known = written) < KEYS; turn = (turn + 1) % KEYS) {
         if (known && !(has_entry(reader, known - 1) && has_entry(reader, turn % known)))
-            return NULL;
+            return nullptr;
     }
     return reader;
 }
 
 START_TEST(a_reader_finds_every_key_while_the_store_grows)
 {
-    struct store *reader = store_open(dup(store_share(store)), NULL);
+    struct store *reader = store_open(dup(store_share(store)), nullptr);
     GThread *thread = g_thread_new("reader", read_while_it_grows, reader);
     struct store_entry entry;
     int count = 0;
@@ -81,7 +81,7 @@ START_TEST(a_reader_finds_every_key_while_the_store_grows)
         count++;
     ck_assert_int_eq(count, KEYS);
     ck_assert(!store_get(reader, "card-", &entry));
-    ck_assert_int_eq(store_put(store, &(struct store_entry){"card-7", "", 1}, NULL), 0);
+    ck_assert_int_eq(store_put(store, &(struct store_entry){"card-7", "", 1}, nullptr), 0);
     ck_assert(store_get(reader, "card-7", &entry));
     ck_assert_str_eq(entry.value, "");
     store_destroy(reader);
@@ -91,7 +91,7 @@ END_TEST
 START_TEST(a_late_reader_finds_what_was_stored_in_private)
 {
     fill();
-    struct store *reader = store_open(dup(store_share(store)), NULL);
+    struct store *reader = store_open(dup(store_share(store)), nullptr);
     for (int i = 0; i < KEYS; i += 97)
         ck_assert(has_entry(reader, i) && has_entry(store, i));
     store_destroy(reader);
@@ -120,7 +120,7 @@ START_TEST(a_file_size_limit_is_an_error_that_loses_nothing)
     struct error err;
     int status;
 
-    ck_assert_int_eq(store_put(store, &(struct store_entry){"k", "v", 0}, NULL), 0);
+    ck_assert_int_eq(store_put(store, &(struct store_entry){"k", "v", 0}, nullptr), 0);
     ck_assert_int_ge(store_share(store), 0);
     getrlimit(RLIMIT_FSIZE, &old);
     limit = (struct rlimit){1 << 20, old.rlim_max};

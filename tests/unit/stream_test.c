@@ -14,20 +14,18 @@ static int pair[2];
 static GString *heard;
 static bool closed;
 
-static size_t take_line(void *arg, char *bytes, size_t length)
+static size_t take_line(void *, char *bytes, size_t length)
 {
     const char *end = memchr(bytes, '\n', length);
 
-    (void)arg;
     if (!end)
         return 0;
     g_string_append_len(heard, bytes, end + 1 - bytes);
     return end + 1 - bytes;
 }
 
-static void on_closed(void *arg, int error)
+static void on_closed(void *, int)
 {
-    (void)arg, (void)error;
     closed = true;
 }
 
@@ -36,9 +34,9 @@ static void set_up(void)
     static const struct stream_ops ops = {take_line, on_closed};
 
     loop = event_base_new();
-    heard = g_string_new(NULL);
+    heard = g_string_new(nullptr);
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-    stream = stream_create(loop, pair[0], STREAM_GENTLE, &ops, NULL);
+    stream = stream_create(loop, pair[0], STREAM_GENTLE, &ops, nullptr);
     stream_note_senders(stream, true);
 }
 
@@ -61,7 +59,7 @@ static void hear(void)
 
 START_TEST(each_request_is_heard_once_and_the_socket_never_fills)
 {
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) said = g_string_new(nullptr);
     int left, most_left = 0;
 
     for (int i = 0; i < 5000; i++) {
@@ -133,7 +131,7 @@ START_TEST(a_request_right_behind_another_process_s_is_heard)
 
     if (!child)
         _exit(write(pair[1], "one\n", 4) != 4);
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     say("two\n");
     hear_until(8);
     ck_assert_str_eq(heard->str, "one\ntwo\n");
@@ -143,7 +141,7 @@ END_TEST
 /* The socket takes some messages whole, some in part and some not at all. */
 START_TEST(parts_arrive_in_order_however_many_and_long)
 {
-    g_autoptr(GString) sent = g_string_new(NULL), got = g_string_new(NULL);
+    g_autoptr(GString) sent = g_string_new(nullptr), got = g_string_new(nullptr);
     char room[4096];
 
     for (unsigned count = 0; count < 80; count++) {

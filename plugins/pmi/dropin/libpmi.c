@@ -22,7 +22,7 @@ static const struct pmi_info *info(void)
 
 static int give(int *out, int value)
 {
-    int code = session_check(out != NULL);
+    int code = session_check(out != nullptr);
 
     if (!code)
         *out = value;
@@ -40,7 +40,7 @@ int PMI_Initialized(int *initialized)
 {
     if (!initialized)
         return RC_INVALID_ARG;
-    *initialized = session != NULL;
+    *initialized = session != nullptr;
     return RC_SUCCESS;
 }
 
@@ -74,7 +74,7 @@ int PMI_Get_rank(int *rank)
 int PMI_Get_universe_size(int *size)
 {
     struct error err;
-    int code = session_check(size != NULL);
+    int code = session_check(size != nullptr);
 
     return code ? code : session_code(pmi_client_universe(session, size, &err), &err);
 }
@@ -109,14 +109,14 @@ static int read_clique(int *ranks, int capacity, int *size)
 
 int PMI_Get_clique_size(int *size)
 {
-    int code = session_check(size != NULL);
+    int code = session_check(size != nullptr);
 
-    return code ? code : read_clique(NULL, 0, size);
+    return code ? code : read_clique(nullptr, 0, size);
 }
 
 int PMI_Get_clique_ranks(int *ranks, int capacity)
 {
-    int size = 0, code = session_check(ranks != NULL);
+    int size = 0, code = session_check(ranks != nullptr);
 
     if (!code)
         code = read_clique(ranks, capacity, &size);
@@ -161,7 +161,7 @@ int PMI_KVS_Get_value_length_max(int *size)
 int PMI_KVS_Create(char *space, int size)
 {
     static atomic_uint created;
-    int code = session_check(space != NULL);
+    int code = session_check(space != nullptr);
 
     if (!code && (size <= 0 ||
                   snprintf(space, size, "%s#%d.%u", info()->job, info()->rank, created++) >= size))
@@ -175,7 +175,7 @@ static const char *suffix_of(const char *space)
     size_t length = strlen(info()->job);
 
     if (strncmp(space, info()->job, length) != 0 || (space[length] && space[length] != '#'))
-        return NULL;
+        return nullptr;
     return space + length;
 }
 
@@ -229,8 +229,8 @@ int PMI_KVS_Get(const char *space, const char *key, char *value, int size)
     if (code)
         return code;
     suffix = suffix_of(space);
-    length = pmi_client_get(session, suffix ? NULL : space, -1, qualify(suffix, key, buffer), value,
-                            size, &err);
+    length = pmi_client_get(session, suffix ? nullptr : space, -1, qualify(suffix, key, buffer),
+                            value, size, &err);
     if (length == PMI_ABSENT)
         return RC_INVALID_KEY;
     return length >= size ? RC_INVALID_LENGTH : session_code(length, &err);
@@ -276,7 +276,7 @@ int PMI_Publish_name(const char *name, const char *port)
 int PMI_Unpublish_name(const char *name)
 {
     struct error err;
-    int code = session_check(name != NULL);
+    int code = session_check(name != nullptr);
 
     return code ? code : session_code(pmi_client_unpublish(session, name, &err), &err);
 }
@@ -310,13 +310,13 @@ int PMI_Spawn_multiple(int count, const char **commands, const char ***arguments
 
         program->command = commands[i];
         program->processes = processes[i];
-        program->arguments = arguments ? arguments[i] : NULL;
+        program->arguments = arguments ? arguments[i] : nullptr;
         while (program->arguments && program->arguments[program->argument_count])
             program->argument_count++;
-        program->info = info_counts && infos ? infos[i] : NULL;
+        program->info = info_counts && infos ? infos[i] : nullptr;
         program->info_count = program->info ? info_counts[i] : 0;
     }
-    code = session_spawn(programs, count, preput, preput_count, NULL, 0, errors);
+    code = session_spawn(programs, count, preput, preput_count, nullptr, 0, errors);
     free(programs);
     return code;
 }
@@ -327,7 +327,7 @@ static int no_pairs(struct pmi_pair **pairs, int *size)
 {
     if (!pairs || !size)
         return RC_INVALID_ARG;
-    *pairs = NULL;
+    *pairs = nullptr;
     *size = 0;
     return RC_SUCCESS;
 }

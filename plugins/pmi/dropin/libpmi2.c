@@ -34,7 +34,7 @@ int PMI2_Init(int *spawned, int *size, int *rank, int *appnum)
 
 int PMI2_Initialized(void)
 {
-    return session != NULL;
+    return session != nullptr;
 }
 
 int PMI2_Finalize(void)
@@ -57,7 +57,7 @@ int PMI2_Job_GetId(char *job, int size)
 
 int PMI2_Job_GetRank(int *rank)
 {
-    int code = session_check(rank != NULL);
+    int code = session_check(rank != nullptr);
 
     if (!code)
         *rank = pmi_client_info(session)->rank;
@@ -67,7 +67,7 @@ int PMI2_Job_GetRank(int *rank)
 /* Slurm's header says that this is the node's size, but its library gives the job's. */
 int PMI2_Info_GetSize(int *size)
 {
-    int code = session_check(size != NULL);
+    int code = session_check(size != nullptr);
 
     if (!code)
         *size = pmi_client_info(session)->size;
@@ -99,7 +99,7 @@ int PMI2_Job_Spawn(int count, const char **commands, const int *argument_counts,
         for (int i = 0; i < count; i++) {
             programs[i] = (struct pmi_program){
                 .command = commands[i],
-                .arguments = arguments ? arguments[i] : NULL,
+                .arguments = arguments ? arguments[i] : nullptr,
                 .argument_count = arguments && argument_counts ? argument_counts[i] : 0,
                 .processes = processes[i],
                 .info = pair};
@@ -116,19 +116,18 @@ int PMI2_Job_Spawn(int count, const char **commands, const int *argument_counts,
 }
 
 /* `connection` would copy keys between the jobs, which wireup does not need. */
-int PMI2_Job_Connect(const char *job, void *connection)
+int PMI2_Job_Connect(const char *job, void *)
 {
     struct error err;
-    int code = session_check(job != NULL);
+    int code = session_check(job != nullptr);
 
-    (void)connection;
     return code ? code : code_of(pmi_client_connect(session, job, &err), &err);
 }
 
 int PMI2_Job_Disconnect(const char *job)
 {
     struct error err;
-    int code = session_check(job != NULL);
+    int code = session_check(job != nullptr);
 
     return code ? code : code_of(pmi_client_disconnect(session, job, &err), &err);
 }
@@ -244,33 +243,30 @@ int PMI2_Info_GetJobAttrIntArray(const char *key, int *array, int capacity, int 
     return get_array(JOB, key, array, capacity, count, found);
 }
 
-int PMI2_Nameserv_publish(const char *name, const struct info *hints, const char *port)
+int PMI2_Nameserv_publish(const char *name, const struct info *, const char *port)
 {
     struct error err;
     int code = session_check(name && port);
 
-    (void)hints;
     return code ? code : code_of(pmi_client_publish(session, name, port, &err), &err);
 }
 
-int PMI2_Nameserv_lookup(const char *name, const struct info *hints, char *port, int size)
+int PMI2_Nameserv_lookup(const char *name, const struct info *, char *port, int size)
 {
     struct error err;
     int code = session_check(name && port && size > 0);
     ssize_t length;
 
-    (void)hints;
     if (code)
         return code;
     length = pmi_client_lookup(session, name, port, size, &err);
     return length >= size ? RC_INVALID_LENGTH : code_of(length, &err);
 }
 
-int PMI2_Nameserv_unpublish(const char *name, const struct info *hints)
+int PMI2_Nameserv_unpublish(const char *name, const struct info *)
 {
     struct error err;
-    int code = session_check(name != NULL);
+    int code = session_check(name != nullptr);
 
-    (void)hints;
     return code ? code : code_of(pmi_client_unpublish(session, name, &err), &err);
 }

@@ -13,7 +13,7 @@ static int check_alone(struct error *err)
 {
     static const char *const sizes[] = {"PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"};
     static const char *const servers[] = {"PMI_PORT", "PMIX_RANK"};
-    const char *sign = NULL;
+    const char *sign = nullptr;
 
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         if (wire_to_int(getenv(sizes[i]), 1) > 1)
@@ -49,7 +49,7 @@ int session_close(void)
     struct pmi_client *client = session;
     struct error err;
 
-    session = NULL;
+    session = nullptr;
     return session_code(pmi_client_close(client, &err), &err);
 }
 
@@ -62,7 +62,7 @@ int session_code(ssize_t result, const struct error *err)
 
 int session_job_name(char *name, int size)
 {
-    int code = session_check(name != NULL);
+    int code = session_check(name != nullptr);
 
     if (code)
         return code;

@@ -39,6 +39,6 @@ int session_job_name(char *name, int size);
 /* Spawns, and fills in `errors`, which may be NULL, with a code for each program. */
 int session_spawn(const struct pmi_program *programs, int count, const struct pmi_pair *preput,
                   int preput_count, char *job, size_t size, int *errors);
-_Noreturn void session_abort(int code, const char *message);
+[[noreturn]] void session_abort(int code, const char *message);
 
 #endif

@@ -16,7 +16,7 @@ pmix_data_buffer_t buffer_over(const void *bytes, size_t length)
 bool buffer_take(pmix_data_buffer_t *buffer, void *values, size_t count, pmix_data_type_t type)
 {
     return !count || (buffer->unpack_ptr < buffer->pack_ptr &&
-                      PMIx_Data_unpack(NULL, buffer, values, &(int32_t){(int32_t)count}, type) ==
+                      PMIx_Data_unpack(nullptr, buffer, values, &(int32_t){(int32_t)count}, type) ==
                           PMIX_SUCCESS);
 }
 
@@ -27,7 +27,7 @@ bool buffer_take_array(pmix_data_buffer_t *buffer, pmix_data_array_t *array, pmi
     };
     size_t count;
 
-    *array = (pmix_data_array_t){type, 0, NULL};
+    *array = (pmix_data_array_t){type, 0, nullptr};
     if (!buffer_take(buffer, &count, 1, PMIX_SIZE) || count > buffer->bytes_used / LEAST_BYTES_EACH)
         return false;
     if (!count)
@@ -44,7 +44,7 @@ size_t buffer_measure(char *value, size_t most)
     /* The unpacker wants a count first, and this is a count of one. */
     pmix_data_buffer_t buffer = buffer_over(value - 1, most + 1);
     char kept = value[-1];
-    pmix_value_t taken = {0};
+    pmix_value_t taken = {};
 
     value[-1] = 2;
     bool whole = buffer_take(&buffer, &taken, 1, PMIX_VALUE);

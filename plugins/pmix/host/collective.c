@@ -34,7 +34,7 @@ static void answer_fence(const struct operation *operation, const struct outcome
     size_t length;
     const char *data = g_bytes_get_data(opaque, &length);
 
-    upcall->done.modex(status_to_pmix(outcome->status), length ? data : NULL, length,
+    upcall->done.modex(status_to_pmix(outcome->status), length ? data : nullptr, length,
                        upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref, opaque);
 }
 
@@ -75,16 +75,15 @@ static GBytes *contribution(const struct operation *operation)
 
     if (collective->kind == COLLECTIVE_GROUP_CONSTRUCT)
         return group_contribution(upcall->info, upcall->info_count, operation->foreign);
-    return operation->foreign ? NULL : loan->contribute(collective, upcall->data);
+    return operation->foreign ? nullptr : loan->contribute(collective, upcall->data);
 }
 
 /* A job that cannot be found is left for the collective itself to fail on. */
-static void on_job_known(void *arg, enum status status)
+static void on_job_known(void *arg, enum status)
 {
     struct operation *operation = arg;
     struct host *host = server->host;
 
-    (void)status;
     if (--operation->unknown_jobs)
         return;
     for (uint32_t i = 0; i < server->step->task_count; i++)
@@ -135,7 +134,7 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmi
     struct upcall upcall =
         upcall_for(COLLECTIVE_PMIX_FENCE, procs, count, info, info_count, cbdata);
 
-    upcall.data = data ? g_bytes_new_with_free_func(data, length, free, data) : NULL;
+    upcall.data = data ? g_bytes_new_with_free_func(data, length, free, data) : nullptr;
     upcall.done.modex = done;
     return upcall_post(upcall);
 }
@@ -160,7 +159,6 @@ static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
     return upcall_post(upcall);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
 static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
                               const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, pmix_info_cbfunc_t done, void *cbdata)

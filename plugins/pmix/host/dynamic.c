@@ -50,18 +50,18 @@ static void publish(struct upcall *upcall)
 
     for (const pmix_info_t *at = upcall->info; at < upcall->info + upcall->info_count; at++) {
         const char *text = info_string(at, 1, at->key);
-        pmix_data_buffer_t buffer = {0};
+        pmix_data_buffer_t buffer = {};
 
         if (g_str_has_prefix(at->key, "pmix."))
             continue;
         if (!text)
-            PMIx_Data_pack(NULL, &buffer, (void *)&at->value, 1, PMIX_VALUE);
+            PMIx_Data_pack(nullptr, &buffer, (void *)&at->value, 1, PMIX_VALUE);
         g_ptr_array_add(packed, buffer.base_ptr);
         names[count++] = (struct name){at->key,
                                        text ? text : buffer.base_ptr,
                                        text ? strlen(text) + 1 : buffer.bytes_used,
                                        text,
-                                       {0}};
+                                       {}};
     }
     server->host->publish(server->host, local_of(upcall->proc.rank), names, count,
                           read_range(upcall), read_life(upcall), on_status, upcall);
@@ -136,7 +136,7 @@ static bool asks_to_oversubscribe(const char *policy)
 /* The program may be missing from argv, or be there by another name. */
 static char **arguments_of(const pmix_app_t *app)
 {
-    char **argv = g_strdupv(app->argv && app->argv[0] ? app->argv : (char *[]){"", NULL});
+    char **argv = g_strdupv(app->argv && app->argv[0] ? app->argv : (char *[]){"", nullptr});
 
     if (app->cmd) {
         g_free(argv[0]);
@@ -184,10 +184,9 @@ static pmix_status_t on_lookup(const pmix_proc_t *proc, char **keys, const pmix_
                                        .items = keys, .done.lookup = done, .cbdata = cbdata});
 }
 
-static pmix_status_t on_unpublish(const pmix_proc_t *proc, char **keys, const pmix_info_t info[],
-                                  size_t count, pmix_op_cbfunc_t done, void *cbdata)
+static pmix_status_t on_unpublish(const pmix_proc_t *proc, char **keys, const pmix_info_t[], size_t,
+                                  pmix_op_cbfunc_t done, void *cbdata)
 {
-    (void)info, (void)count;
     return upcall_post(
         (struct upcall){unpublish, *proc, .items = keys, .done.op = done, .cbdata = cbdata});
 }

@@ -15,7 +15,7 @@ GBytes *group_contribution(const pmix_info_t *info, size_t count, bool across_jo
     uint32_t number;
 
     if (!value || value->type != PMIX_BYTE_OBJECT)
-        return NULL;
+        return nullptr;
     pmix_data_buffer_t buffer = buffer_over(value->data.bo.bytes, value->data.bo.size);
     if (across_jobs && buffer_take(&buffer, &number, 1, PMIX_UINT32) &&
         buffer_take(&buffer, &endpoints, 1, PMIX_BYTE_OBJECT))
@@ -35,22 +35,21 @@ void group_add_result(void *list, GBytes *contributions)
 #else
 
 /* An array for each member. The endpoints are left to direct modex. */
-GBytes *group_contribution(const pmix_info_t *info, size_t count, bool across_jobs)
+GBytes *group_contribution(const pmix_info_t *info, size_t count, bool)
 {
-    pmix_data_buffer_t buffer = {0};
+    pmix_data_buffer_t buffer = {};
 
-    (void)across_jobs;
     for (size_t i = 0; i < count; i++)
         if (strcmp(info[i].key, PMIX_GROUP_INFO) == 0 ||
             strcmp(info[i].key, PMIX_GROUP_INFO_ARRAY) == 0)
-            PMIx_Data_pack(NULL, &buffer, (void *)&info[i], 1, PMIX_INFO);
+            PMIx_Data_pack(nullptr, &buffer, (void *)&info[i], 1, PMIX_INFO);
     return buffer_finish(&buffer);
 }
 
 void group_add_result(void *list, GBytes *contributions)
 {
     pmix_data_buffer_t buffer =
-        buffer_over(g_bytes_get_data(contributions, NULL), g_bytes_get_size(contributions));
+        buffer_over(g_bytes_get_data(contributions, nullptr), g_bytes_get_size(contributions));
 
     for (pmix_info_t info; buffer_take(&buffer, &info, 1, PMIX_INFO); PMIx_Info_destruct(&info))
         PMIx_Info_list_xfer(list, &info);

@@ -22,11 +22,10 @@ pmix_status_t upcall_post(struct upcall upcall)
     return PMIX_SUCCESS;
 }
 
-static void on_bell(evutil_socket_t fd, short what, void *arg)
+static void on_bell(evutil_socket_t fd, short, void *)
 {
     eventfd_t count;
 
-    (void)what, (void)arg;
     eventfd_read(fd, &count);
     for (struct upcall *upcall; (upcall = g_async_queue_try_pop(upcalls));)
         upcall->run(upcall);
@@ -112,7 +111,7 @@ static int start(const struct library_loan *lent, struct error *err)
     upcalls = g_async_queue_new();
     if ((bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
         return errorf(err, "cannot start libpmix: %s", strerror(errno));
-    event_add(event_new(server->host->loop, bell, EV_READ | EV_PERSIST, on_bell, NULL), NULL);
+    event_add(event_new(server->host->loop, bell, EV_READ | EV_PERSIST, on_bell, nullptr), nullptr);
     return start_library(err) < 0 ? -1 : register_step(err);
 }
 
@@ -123,10 +122,10 @@ static void stop(void)
 
     for (uint32_t i = 0; server->has_old_clients && i < server->step->task_count; i++) {
         PMIX_LOAD_PROCID(&proc, server->step->name, server->step->tasks[i].rank);
-        PMIx_server_deregister_client(&proc, NULL, NULL);
+        PMIx_server_deregister_client(&proc, nullptr, nullptr);
     }
     if (server->has_old_clients)
-        PMIx_server_deregister_nspace(proc.nspace, NULL, NULL);
+        PMIx_server_deregister_nspace(proc.nspace, nullptr, nullptr);
 }
 
 const struct library_module wireup_pmix_module = {

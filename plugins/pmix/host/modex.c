@@ -11,10 +11,10 @@ static void answer(struct upcall *upcall, pmix_status_t status, GBytes *data)
     g_hash_table_remove(open_requests, upcall->cbdata);
     g_mutex_unlock(&open_lock);
     if (data && g_bytes_get_size(data))
-        upcall->done.modex(status, g_bytes_get_data(data, NULL), g_bytes_get_size(data),
+        upcall->done.modex(status, g_bytes_get_data(data, nullptr), g_bytes_get_size(data),
                            upcall->cbdata, (pmix_release_cbfunc_t)g_bytes_unref, g_bytes_ref(data));
     else
-        upcall->done.modex(status, NULL, 0, upcall->cbdata, NULL, NULL);
+        upcall->done.modex(status, nullptr, 0, upcall->cbdata, nullptr, nullptr);
     g_free(upcall->text);
     g_free(upcall);
 }
@@ -32,9 +32,9 @@ static void on_job_known(void *arg, enum status status)
     struct upcall *upcall = arg;
 
     if (status != STATUS_OK || upcall->proc.rank == PMIX_RANK_WILDCARD)
-        answer(upcall, status_to_pmix(status), NULL);
+        answer(upcall, status_to_pmix(status), nullptr);
     else if (upcall->proc.rank >= PMIX_RANK_VALID)
-        answer(upcall, PMIX_ERR_NOT_FOUND, NULL);
+        answer(upcall, PMIX_ERR_NOT_FOUND, nullptr);
     else
         server->host->fetch(server->host, "pmix",
                             (struct member){upcall->proc.nspace, upcall->proc.rank}, upcall->text,
@@ -65,7 +65,7 @@ static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t 
 
 void modex_install(pmix_server_module_t *module)
 {
-    open_requests = g_hash_table_new(NULL, NULL);
+    open_requests = g_hash_table_new(nullptr, nullptr);
     module->direct_modex = on_direct_modex;
 }
 
@@ -99,5 +99,5 @@ void modex_read(uint32_t rank, void (*done)(void *arg, GBytes *data), void *arg)
     PMIX_LOAD_PROCID(&proc, server->step->name, rank);
     pmix_status_t status = PMIx_server_dmodex_request(&proc, on_library_data, reading);
     if (status != PMIX_SUCCESS)
-        on_library_data(status, NULL, 0, reading);
+        on_library_data(status, nullptr, 0, reading);
 }

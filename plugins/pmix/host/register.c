@@ -14,7 +14,7 @@ static pmix_status_t submit(const char *job, int local_count, GBytes *descriptio
 {
     g_autoptr(GBytes) packed = description;
     pmix_data_buffer_t buffer =
-        buffer_over(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+        buffer_over(g_bytes_get_data(packed, nullptr), g_bytes_get_size(packed));
     pmix_data_array_t array;
     pmix_nspace_t name;
 
@@ -22,14 +22,13 @@ static pmix_status_t submit(const char *job, int local_count, GBytes *descriptio
         return PMIX_ERR_UNPACK_FAILURE;
     PMIX_LOAD_NSPACE(name, job);
     pmix_status_t status =
-        PMIx_server_register_nspace(name, local_count, array.array, array.size, NULL, NULL);
+        PMIx_server_register_nspace(name, local_count, array.array, array.size, nullptr, nullptr);
     PMIX_DATA_ARRAY_DESTRUCT(&array);
     return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
 }
 
-static void ignore_status(pmix_status_t status, void *cbdata)
+static void ignore_status(pmix_status_t, void *)
 {
-    (void)status, (void)cbdata;
 }
 
 int register_step(struct error *err)
@@ -42,8 +41,8 @@ int register_step(struct error *err)
 
         /* libpmix handles these in order, and before any connection, so they need no waiting. */
         PMIX_LOAD_PROCID(&proc, step->name, step->tasks[i].rank);
-        status =
-            PMIx_server_register_client(&proc, geteuid(), getegid(), NULL, ignore_status, NULL);
+        status = PMIx_server_register_client(&proc, geteuid(), getegid(), nullptr, ignore_status,
+                                             nullptr);
     }
     if (status != PMIX_SUCCESS)
         return errorf(err, "libpmix refuses the job: %s", PMIx_Error_string(status));
@@ -55,13 +54,12 @@ static GList *find_job(const char *job)
     return g_queue_find_custom(&other_jobs, job, (GCompareFunc)strcmp);
 }
 
-static void forget_if_ended(void *arg, enum status status, const char *job, const struct map *map)
+static void forget_if_ended(void *arg, enum status status, const char *, const struct map *)
 {
     g_autofree char *asked = arg;
     GList *known = find_job(asked);
     pmix_nspace_t name;
 
-    (void)job, (void)map;
     if (!known)
         return;
     g_queue_unlink(&other_jobs, known);
@@ -70,7 +68,7 @@ static void forget_if_ended(void *arg, enum status status, const char *job, cons
         return;
     }
     PMIX_LOAD_NSPACE(name, asked);
-    PMIx_server_deregister_nspace(name, NULL, NULL);
+    PMIx_server_deregister_nspace(name, nullptr, nullptr);
     g_list_free_full(known, g_free);
 }
 

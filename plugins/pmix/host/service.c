@@ -13,11 +13,9 @@ static void abort_step(struct upcall *upcall)
     g_free(upcall);
 }
 
-static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, const char message[],
-                              pmix_proc_t procs[], size_t count, pmix_op_cbfunc_t done,
-                              void *cbdata)
+static pmix_status_t on_abort(const pmix_proc_t *proc, void *, int code, const char message[],
+                              pmix_proc_t[], size_t, pmix_op_cbfunc_t done, void *cbdata)
 {
-    (void)object, (void)procs, (void)count;
     return upcall_post((struct upcall){abort_step, *proc, .text = g_strdup(message), .number = code,
                                        .done.op = done, .cbdata = cbdata});
 }
@@ -82,7 +80,7 @@ static bool add_membership(void *list, const char *pset)
 static bool answer_query(void *list, const char *key, const pmix_query_t *query)
 {
     size_t apps = map_app_count(server->step->map);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
 
     if (strcmp(key, PMIX_QUERY_PSET_MEMBERSHIP) == 0)
         return add_membership(list, info_string(query->qualifiers, query->nqual, PMIX_PSET_NAME));
@@ -130,12 +128,9 @@ static pmix_status_t on_query(pmix_proc_t *proc, pmix_query_t *queries, size_t c
 }
 
 /* libpmix accepts requests for clean-up only if the host has this upcall. */
-static pmix_status_t on_job_control(const pmix_proc_t *proc, const pmix_proc_t targets[],
-                                    size_t target_count, const pmix_info_t info[], size_t count,
-                                    pmix_info_cbfunc_t done, void *cbdata)
+static pmix_status_t on_job_control(const pmix_proc_t *, const pmix_proc_t[], size_t,
+                                    const pmix_info_t[], size_t, pmix_info_cbfunc_t, void *)
 {
-    (void)proc, (void)targets, (void)target_count, (void)info, (void)count, (void)done,
-        (void)cbdata;
     return PMIX_ERR_NOT_SUPPORTED;
 }
 
@@ -147,9 +142,8 @@ void service_install(pmix_server_module_t *module)
     module->job_control = on_job_control;
 }
 
-static void release_event(pmix_status_t status, void *info)
+static void release_event(pmix_status_t, void *info)
 {
-    (void)status;
     g_free(info);
 }
 

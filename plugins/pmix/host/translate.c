@@ -22,7 +22,7 @@ enum generation {
 
 static enum generation generation_of(const char *version)
 {
-    long parts[3] = {0};
+    long parts[3] = {};
     char *at = (char *)version + strcspn(version, "0123456789");
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++, at += *at == '.')
@@ -34,7 +34,7 @@ static enum generation generation_of(const char *version)
 
 static void put(pmix_data_buffer_t *buffer, const void *values, size_t count, pmix_data_type_t type)
 {
-    PMIx_Data_pack(NULL, buffer, (void *)values, (int32_t)count, type);
+    PMIx_Data_pack(nullptr, buffer, (void *)values, (int32_t)count, type);
 }
 
 static void put_members(pmix_data_buffer_t *buffer, const pmix_proc_t *procs, size_t count)
@@ -72,8 +72,8 @@ static void sign_group_info(pmix_info_t *info, uint32_t rank)
 
 static GBytes *construct_request(const struct line *line, const char *body, size_t length)
 {
-    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
-    g_autofree char *name = NULL;
+    pmix_data_buffer_t in = buffer_over(body, length), out = {};
+    g_autofree char *name = nullptr;
     pmix_data_array_t array;
     uint8_t command;
 
@@ -81,11 +81,11 @@ static GBytes *construct_request(const struct line *line, const char *body, size
         generation_of(PMIx_Get_version()) != GENERATION_6 ||
         !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
         !skip_members(&in))
-        return NULL;
+        return nullptr;
     size_t kept = in.unpack_ptr - body;
 
     if (!buffer_take_array(&in, &array, PMIX_INFO) || !array.size)
-        return NULL;
+        return nullptr;
     for (pmix_info_t *all = array.array, *info = all; info < all + array.size; info++)
         if (strcmp(info->key, PMIX_GROUP_INFO) == 0 && info->value.type == PMIX_DATA_ARRAY &&
             info->value.data.darray && info->value.data.darray->type == PMIX_INFO)
@@ -101,14 +101,14 @@ GBytes *translate_reply(struct line *line, const struct pending *pending, const 
                         size_t length)
 {
     enum generation own = generation_of(PMIx_Get_version());
-    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
+    pmix_data_buffer_t in = buffer_over(body, length), out = {};
     size_t context = SIZE_MAX;
     bool has_context = true;
     pmix_status_t status;
 
     if (pending->command != COMMAND_GROUP_CONSTRUCT || generation_of(line->version) == own ||
         !pending->waits || !buffer_take(&in, &status, 1, PMIX_STATUS))
-        return NULL;
+        return nullptr;
     put(&out, &status, 1, PMIX_STATUS);
     if (status != PMIX_SUCCESS)
         return buffer_finish(&out);
@@ -129,21 +129,21 @@ GBytes *translate_reply(struct line *line, const struct pending *pending, const 
 static GBytes *destruct_request(struct line *line, const char *body, size_t length)
 {
     bool wants_members = generation_of(PMIx_Get_version()) != GENERATION_4;
-    pmix_data_buffer_t in = buffer_over(body, length), out = {0};
-    g_autofree char *name = NULL;
+    pmix_data_buffer_t in = buffer_over(body, length), out = {};
+    g_autofree char *name = nullptr;
     uint8_t command;
 
     if (line->old || wants_members == (generation_of(line->version) != GENERATION_4) ||
         !buffer_take(&in, &command, 1, PMIX_COMMAND) || !buffer_take(&in, &name, 1, PMIX_STRING) ||
         !name)
-        return NULL;
+        return nullptr;
     GBytes *members = g_hash_table_lookup(line->groups, name);
     if (wants_members ? !members : !skip_members(&in))
-        return NULL;
+        return nullptr;
     put(&out, &command, 1, PMIX_COMMAND);
     put(&out, &name, 1, PMIX_STRING);
     if (wants_members)
-        put_members(&out, g_bytes_get_data(members, NULL),
+        put_members(&out, g_bytes_get_data(members, nullptr),
                     g_bytes_get_size(members) / sizeof(pmix_proc_t));
     g_hash_table_remove(line->groups, name);
     GByteArray *whole = g_bytes_unref_to_array(buffer_finish(&out));
@@ -155,5 +155,5 @@ GBytes *translate_request(struct line *line, enum command command, const char *b
 {
     if (command == COMMAND_GROUP_CONSTRUCT)
         return construct_request(line, body, length);
-    return command == COMMAND_GROUP_DESTRUCT ? destruct_request(line, body, length) : NULL;
+    return command == COMMAND_GROUP_DESTRUCT ? destruct_request(line, body, length) : nullptr;
 }

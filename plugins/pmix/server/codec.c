@@ -46,7 +46,7 @@ static bool require(struct reader *in, bool holds)
 char *unpack_bytes(struct reader *in, uint64_t length)
 {
     if (!require(in, length <= (size_t)(in->end - in->at)))
-        return NULL;
+        return nullptr;
     in->at += length;
     return in->at - length;
 }
@@ -81,9 +81,9 @@ int64_t unpack_signed(struct reader *in)
 char *unpack_string(struct reader *in)
 {
     int64_t size = unpack_signed(in);
-    char *text = size ? unpack_bytes(in, size) : NULL;
+    char *text = size ? unpack_bytes(in, size) : nullptr;
 
-    return text && require(in, !text[size - 1]) ? text : NULL;
+    return text && require(in, !text[size - 1]) ? text : nullptr;
 }
 
 struct reader *unpack_one(struct reader *in)
@@ -162,7 +162,7 @@ pmix_proc_t *unpack_procs(struct reader *in, size_t *count)
     GArray *procs = g_array_new(FALSE, FALSE, sizeof(pmix_proc_t));
 
     for (size_t left = unpack_length(in); left && !in->broken; left--) {
-        pmix_proc_t proc = {0};
+        pmix_proc_t proc = {};
 
         unpack_name(in, proc.nspace, sizeof proc.nspace);
         proc.rank = unpack_unsigned(in);
@@ -177,7 +177,7 @@ pmix_info_t *unpack_infos(struct reader *in, size_t *count)
     GArray *infos = g_array_new(FALSE, FALSE, sizeof(pmix_info_t));
 
     for (size_t left = unpack_length(in); left && !in->broken; left--) {
-        pmix_info_t info = {0};
+        pmix_info_t info = {};
 
         unpack_name(in, info.key, sizeof info.key);
         info.flags = unpack_unsigned(in);

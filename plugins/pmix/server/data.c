@@ -34,7 +34,7 @@ static GBytes *splice(GBytes *old, size_t kept, const void *bytes, size_t length
     char *whole = g_malloc(kept + length);
 
     if (kept)
-        memcpy(whole, g_bytes_get_data(old, NULL), kept);
+        memcpy(whole, g_bytes_get_data(old, nullptr), kept);
     if (length)
         memcpy(whole + kept, bytes, length);
     return g_bytes_new_take(whole, kept + length);
@@ -45,8 +45,8 @@ static char *take_entry(struct reader *in)
 {
     char *key = unpack_string(unpack_one(in));
 
-    unpack_value(in, &(pmix_value_t){0});
-    return in->broken ? NULL : key;
+    unpack_value(in, &(pmix_value_t){});
+    return in->broken ? nullptr : key;
 }
 
 struct entry {
@@ -58,7 +58,7 @@ struct entry {
 static GBytes *compact(GBytes *data)
 {
     size_t length = g_bytes_get_size(data), start = 0;
-    g_autofree char *bytes = memcpy(g_malloc(length), g_bytes_get_data(data, NULL), length);
+    g_autofree char *bytes = memcpy(g_malloc(length), g_bytes_get_data(data, nullptr), length);
     g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     struct reader in = peek_reader(bytes, length);
@@ -85,8 +85,9 @@ static void replace(struct committed *committed, uint64_t connection, const pmix
 {
     g_autoptr(GBytes) old = committed->data;
 
-    g_autoptr(GBytes) front =
-        old && g_bytes_get_size(old) && committed->connection != connection ? compact(old) : NULL;
+    g_autoptr(GBytes) front = old && g_bytes_get_size(old) && committed->connection != connection
+                                  ? compact(old)
+                                  : nullptr;
 
     if (committed->connection != connection)
         committed->inherited = front ? g_bytes_get_size(front) : 0;
@@ -96,7 +97,7 @@ static void replace(struct committed *committed, uint64_t connection, const pmix
     committed->outdated |= committed->copied && !g_bytes_equal(old, committed->data);
     if (committed->carried > g_bytes_get_size(committed->data) ||
         (committed->carried &&
-         memcmp(g_bytes_get_data(old, NULL), g_bytes_get_data(committed->data, NULL),
+         memcmp(g_bytes_get_data(old, nullptr), g_bytes_get_data(committed->data, nullptr),
                 committed->carried) != 0))
         committed->carried = 0;
 }
@@ -124,14 +125,14 @@ static void add_record(GByteArray *records, uint32_t rank, GBytes *data, size_t 
     struct record record = {rank, kept, g_bytes_get_size(data) - kept};
 
     g_byte_array_append(records, (const guint8 *)&record, sizeof record);
-    g_byte_array_append(records, (const guint8 *)g_bytes_get_data(data, NULL) + kept,
+    g_byte_array_append(records, (const guint8 *)g_bytes_get_data(data, nullptr) + kept,
                         record.length);
 }
 
 GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
 {
     if (server->step->task_count == server->step->size)
-        return NULL;
+        return nullptr;
     GByteArray *records = g_byte_array_new();
 
     for (uint32_t i = 0; i < server->step->task_count; i++) {
@@ -159,7 +160,7 @@ GBytes *data_contribute(const struct collective *fence, GBytes *opaque)
 void data_fetched(uint32_t rank, GBytes *data)
 {
     if (!latest)
-        latest = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+        latest = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_bytes_unref);
     g_hash_table_insert(latest, GUINT_TO_POINTER(rank), g_bytes_ref(data));
     edition++;
 }
@@ -173,7 +174,7 @@ static void forget(uint32_t rank, size_t kept)
         return;
     fenced_bytes -= fenced[rank].length;
     g_slist_free_full(fenced[rank].parts, (GDestroyNotify)g_bytes_unref);
-    fenced[rank] = (struct fenced){0};
+    fenced[rank] = (struct fenced){};
 }
 
 static void keep_fenced(const struct record *record, GBytes *part)
@@ -197,10 +198,10 @@ static void join(struct fenced *known)
 
     for (const GSList *part = known->parts; part; part = part->next) {
         at -= g_bytes_get_size(part->data);
-        memcpy(at, g_bytes_get_data(part->data, NULL), g_bytes_get_size(part->data));
+        memcpy(at, g_bytes_get_data(part->data, nullptr), g_bytes_get_size(part->data));
     }
     g_slist_free_full(known->parts, (GDestroyNotify)g_bytes_unref);
-    known->parts = g_slist_prepend(NULL, g_bytes_new_take(whole, known->length));
+    known->parts = g_slist_prepend(nullptr, g_bytes_new_take(whole, known->length));
 }
 
 /* One small part would keep all of its fence's data. */
@@ -256,7 +257,7 @@ GBytes *data_of(uint32_t rank)
 
     if (local != UINT32_MAX)
         return server->clients[local].for_local.data;
-    GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : NULL;
+    GBytes *data = latest ? g_hash_table_lookup(latest, GUINT_TO_POINTER(rank)) : nullptr;
     if (data || !fenced || !fenced[rank].parts)
         return data;
     if (fenced[rank].parts->next)
@@ -271,5 +272,6 @@ bool data_has_key(GBytes *data, const char *key)
         return data && g_bytes_get_size(data);
     g_autoptr(GByteArray) packed = g_byte_array_new();
     pack_string(pack_one(packed), key);
-    return memmem(g_bytes_get_data(data, NULL), g_bytes_get_size(data), packed->data, packed->len);
+    return memmem(g_bytes_get_data(data, nullptr), g_bytes_get_size(data), packed->data,
+                  packed->len);
 }

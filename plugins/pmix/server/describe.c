@@ -123,7 +123,7 @@ static void add_sizes(struct list *list, const char *job, const struct map *map)
 
 static void add_apps(struct list *list, const struct map *map)
 {
-    g_autoptr(GString) sizes = g_string_new(NULL), leaders = g_string_new(NULL);
+    g_autoptr(GString) sizes = g_string_new(nullptr), leaders = g_string_new(nullptr);
 
     for (uint32_t app = 0; app < map_app_count(map); app++) {
         g_autofree char *argv = g_strjoinv(" ", (char **)map_app_argv(map, app));
@@ -133,7 +133,7 @@ static void add_apps(struct list *list, const struct map *map)
         add_number(&inner, PMIX_APPNUM, app);
         add_number(&inner, PMIX_APP_SIZE, map_app_size(map, app));
         add_rank(&inner, PMIX_APPLDR, map_app_member(map, app, 0));
-        add_string(&inner, PMIX_APP_ARGV, *argv ? argv : NULL);
+        add_string(&inner, PMIX_APP_ARGV, *argv ? argv : nullptr);
         add_string(&inner, PMIX_WDIR, server->wdir);
         add_string(&inner, PMIX_PSET_NAME, pset);
         add_array(list, PMIX_APP_INFO_ARRAY, &inner);
@@ -146,7 +146,7 @@ static void add_apps(struct list *list, const struct map *map)
 
 static void add_node(struct list *list, const struct step *step, uint32_t node)
 {
-    g_autoptr(GString) peers = g_string_new(NULL);
+    g_autoptr(GString) peers = g_string_new(nullptr);
     struct list inner = list_create(FORM_INFOS);
     uint32_t size = map_node_size(step->map, node);
     bool here = node == step->node;
@@ -220,7 +220,7 @@ static bool names_are_distinct(const struct map *map)
 static void add_other_nodes(struct list *list, const struct step *step)
 {
     g_autofree char *vector = map_to_vector(step->map, MOST_VECTOR);
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
 
     add_string(list, PMIX_ANL_MAP, vector);
     if (step->size > MOST_MAPPED_RANKS || !names_are_distinct(step->map)) {
@@ -244,7 +244,7 @@ static void add_binding(struct list *list, const char *cpus, GHashTable *package
     static const char *const levels[][2] = {{"SK", "package"}, {"L3", "l3"},   {"L2", "l2"},
                                             {"L1", "l1"},      {"CR", "core"}, {"HT", "pu"},
                                             {"NM", "numa"}};
-    g_autoptr(GString) locality = g_string_new(NULL);
+    g_autoptr(GString) locality = g_string_new(nullptr);
 
     for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
         g_autofree char *objects = server->host->locate(server->host, cpus, levels[i][1]);
@@ -255,21 +255,21 @@ static void add_binding(struct list *list, const char *cpus, GHashTable *package
             continue;
         g_string_append_printf(locality, locality->len ? ":%s%s" : "%s%s", levels[i][0], objects);
         if (i == 0) {
-            void *package = GUINT_TO_POINTER(strtoul(objects, NULL, 10));
+            void *package = GUINT_TO_POINTER(strtoul(objects, nullptr, 10));
             unsigned earlier = GPOINTER_TO_UINT(g_hash_table_lookup(packages, package));
 
             add_small(list, PMIX_PACKAGE_RANK, earlier);
             g_hash_table_insert(packages, package, GUINT_TO_POINTER(earlier + 1));
         }
     }
-    g_autofree char *named = g_strconcat("hwloc:", cpus, NULL);
+    g_autofree char *named = g_strconcat("hwloc:", cpus, nullptr);
     add_string(list, PMIX_CPUSET, named);
     add_string(list, PMIX_LOCALITY_STRING, locality->str);
 }
 
 static void add_local_ranks(struct list *list, const struct step *step)
 {
-    g_autoptr(GHashTable) packages = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) packages = g_hash_table_new(nullptr, nullptr);
 
     for (const struct task *task = step->tasks; task < step->tasks + step->task_count; task++) {
         struct list inner = begin_rank(list, task->rank);
@@ -288,17 +288,17 @@ static void add_files(struct list *list)
 {
     struct host *host = server->host;
     const char *directory = host->directory(host), *path = host->topology(host);
-    g_autofree char *xml = NULL;
+    g_autofree char *xml = nullptr;
 
-    if (path && g_file_get_contents(path, &xml, NULL, NULL)) {
+    if (path && g_file_get_contents(path, &xml, nullptr, nullptr)) {
         add_string(list, PMIX_HWLOC_XML_V2, xml);
         add_string(list, "PMI_hwloc_xmlfile", path);
     }
     if (!directory)
         return;
     /* Open MPI 4 has its TMPDIR removed whole, so that is not the daemon's own. */
-    g_autofree char *tmpdir = g_build_filename(directory, "tmp", NULL);
-    g_autofree char *nsdir = g_build_filename(tmpdir, "job", NULL);
+    g_autofree char *tmpdir = g_build_filename(directory, "tmp", nullptr);
+    g_autofree char *nsdir = g_build_filename(tmpdir, "job", nullptr);
     g_mkdir_with_parents(nsdir, 0700);
     add_string(list, PMIX_TMPDIR, tmpdir);
     add_string(list, PMIX_NSDIR, nsdir);

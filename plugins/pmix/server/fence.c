@@ -54,24 +54,22 @@ static void on_outcome(void *round, const struct outcome *outcome)
     fence_round_answer(round, &(struct fence_answer){outcome->status, outcome->data, 0, 0});
 }
 
-static void on_full(void *arg, struct fence_round *round)
+static void on_full(void *, struct fence_round *round)
 {
     const struct entrant *first = fence_round_first(round);
     struct collective fence = first->pending->collective;
-    g_autoptr(GBytes) data = data_contribute(&fence, NULL);
+    g_autoptr(GBytes) data = data_contribute(&fence, nullptr);
 
-    (void)arg;
     fence.timeout = 0;
     server->host->collect(server->host, &fence, data, on_outcome, round);
 }
 
-static int64_t count_missing(void *arg, const struct fence_round *round)
+static int64_t count_missing(void *, const struct fence_round *round)
 {
     const struct step *step = server->step;
     g_autoptr(GArray) members = key_ranks(fence_round_key(round), step->name, step->size);
     int64_t missing = 0;
 
-    (void)arg;
     for (uint32_t i = 0; i < step->task_count; i++)
         missing += key_ranks_have(members, step->tasks[i].rank) && !fence_round_has(round, i) &&
                    !(step->survive && server->clients[i].ended);
@@ -99,10 +97,10 @@ bool fence_enter(struct line *line, uint32_t tag, struct pending *pending)
         timer_start(entrant->deadline, fence->timeout * 1000ULL);
     }
     if (!local_fences)
-        local_fences = fence_create(&ops, NULL);
+        local_fences = fence_create(&ops, nullptr);
     g_autoptr(GBytes) key = key_create(fence, server->step->name, server->step->size);
     server->host->enter(server->host, line->local, fence);
-    fence_join(local_fences, key, line->local, NULL, on_answer, entrant);
+    fence_join(local_fences, key, line->local, nullptr, on_answer, entrant);
     return true;
 }
 

@@ -64,7 +64,7 @@ void get_start_afresh(struct line *line)
 void get_forget_habits(void)
 {
     if (!dense)
-        dense = g_hash_table_new(NULL, NULL);
+        dense = g_hash_table_new(nullptr, nullptr);
     g_hash_table_remove_all(dense);
     for (uint32_t i = 0; i < server->step->task_count; i++)
         for (const GList *at = server->clients[i].lines.head; at; at = at->next)
@@ -80,7 +80,7 @@ static void add_record(GByteArray *reply, uint32_t rank, GBytes *data)
     pack_unsigned(name, rank);
     pack_unsigned(pack_one(reply), name->len + g_bytes_get_size(data));
     g_byte_array_append(reply, name->data, name->len);
-    g_byte_array_append(reply, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+    g_byte_array_append(reply, g_bytes_get_data(data, nullptr), g_bytes_get_size(data));
 }
 
 /* Returns the block, with its records as the node now has them. */
@@ -92,7 +92,7 @@ static const struct block *pack_block(uint32_t first)
         return &latest;
     GByteArray *records = g_byte_array_new();
     for (uint32_t i = 0; i < BLOCK; i++) {
-        GBytes *data = first + i < server->step->size ? data_of(first + i) : NULL;
+        GBytes *data = first + i < server->step->size ? data_of(first + i) : nullptr;
 
         if (data && g_bytes_get_size(data) && g_bytes_get_size(data) <= MOST_UNASKED)
             add_record(records, first + i, data);
@@ -140,7 +140,7 @@ static uint64_t lineage_of(uint32_t rank, GBytes *data)
 {
     static GHashTable *all;
 
-    all = all ? all : g_hash_table_new(NULL, NULL);
+    all = all ? all : g_hash_table_new(nullptr, nullptr);
     struct sent *sent = g_hash_table_lookup(all, GUINT_TO_POINTER(rank));
     if (!sent) {
         g_hash_table_insert(all, GUINT_TO_POINTER(rank), sent = g_new0(struct sent, 1));
@@ -164,7 +164,7 @@ static uint64_t lineage_of(uint32_t rank, GBytes *data)
 static GBytes *added_since(const struct known *known, uint32_t rank, GBytes *data)
 {
     if (known->lineage != lineage_of(rank, data))
-        return NULL;
+        return nullptr;
     return g_bytes_new_from_bytes(data, known->length, g_bytes_get_size(data) - known->length);
 }
 
@@ -172,7 +172,7 @@ static GBytes *added_since(const struct known *known, uint32_t rank, GBytes *dat
 static GBytes *news_for(struct line *line, uint32_t rank, GBytes *data, const char *key)
 {
     struct known *known = g_hash_table_lookup(line->known, GUINT_TO_POINTER(rank));
-    g_autoptr(GBytes) added = known && key ? added_since(known, rank, data) : NULL;
+    g_autoptr(GBytes) added = known && key ? added_since(known, rank, data) : nullptr;
 
     if (!known)
         g_hash_table_insert(line->known, GUINT_TO_POINTER(rank), known = g_new(struct known, 1));
@@ -194,8 +194,8 @@ static void add_usual_peers(GByteArray *answer, const struct line *line)
         uint32_t rank = GPOINTER_TO_UINT(key);
         struct known *known = value;
         bool wanted = known->usual && rank != server->step->tasks[line->local].rank;
-        GBytes *data = wanted ? data_of(rank) : NULL;
-        g_autoptr(GBytes) added = data ? added_since(known, rank, data) : NULL;
+        GBytes *data = wanted ? data_of(rank) : nullptr;
+        g_autoptr(GBytes) added = data ? added_since(known, rank, data) : nullptr;
 
         if (!added || !g_bytes_get_size(added) || g_bytes_get_size(added) > MOST_UNASKED)
             continue;
@@ -234,7 +234,7 @@ static void on_outcome(void *arg, const struct outcome *outcome)
     /* The owner's daemon may have gone, having left nothing that a fence has not brought. */
     GBytes *data = data_of(question->rank);
     enum status status = outcome->status == STATUS_TIMEOUT ? STATUS_TIMEOUT
-                         : data_has_key(data, NULL)        ? STATUS_OK
+                         : data_has_key(data, nullptr)     ? STATUS_OK
                                                            : STATUS_NOT_FOUND;
     for (guint i = 0; i < question->askers->len; i++) {
         const struct asker *asker = &g_array_index(question->askers, struct asker, i);
@@ -291,25 +291,25 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
 
     if (rank > server->step->size || (rank == server->step->size && get->rank != PMIX_RANK_UNDEF))
         return false;
-    GBytes *data = rank < server->step->size ? data_of(rank) : NULL;
+    GBytes *data = rank < server->step->size ? data_of(rank) : nullptr;
     bool stale = get->refresh && rank == get->rank && local_of(rank) == UINT32_MAX;
 
     /* A value with qualifiers is wrapped, and may be one that a group has brought. */
     if (!stale &&
         data_has_key(data, get->qualified && !reserved ? PMIX_QUALIFIED_VALUE : get->key)) {
         g_autoptr(GBytes) news =
-            news_for(line, rank, data, get->refresh || get->qualified ? NULL : get->key);
+            news_for(line, rank, data, get->refresh || get->qualified ? nullptr : get->key);
 
         reply(&asker, STATUS_OK, rank, news);
     } else if (reserved || get->qualified) {
         g_autoptr(GBytes) identity =
-            reserved && rank < server->step->size ? describe_rank(rank) : NULL;
+            reserved && rank < server->step->size ? describe_rank(rank) : nullptr;
 
         if (!data_has_key(identity, get->key))
             return false;
         reply(&asker, STATUS_OK, rank, identity);
     } else if (rank != get->rank || (get->immediate && !stale)) {
-        reply(&asker, STATUS_NOT_FOUND, rank, NULL);
+        reply(&asker, STATUS_NOT_FOUND, rank, nullptr);
     } else {
         ask_owner(&asker, get);
     }
@@ -319,7 +319,7 @@ bool get_answer(struct line *line, uint32_t tag, const struct get *get)
 /* From PMIx 5 on, a refresh is a message of its own, for what the node has. */
 bool get_refresh(struct line *line, uint32_t tag, const struct get *get)
 {
-    GBytes *data = get->rank < server->step->size ? data_of(get->rank) : NULL;
+    GBytes *data = get->rank < server->step->size ? data_of(get->rank) : nullptr;
 
     if (!data)
         return false;

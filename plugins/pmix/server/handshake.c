@@ -20,12 +20,12 @@ GBytes *handshake_vet(const char *bytes, size_t length, const char *job, uint32_
 
     at += length > at ? strnlen(bytes + at, length - at) + 1 : 0;
     if (at + sizeof skipped > length)
-        return NULL;
+        return nullptr;
     memcpy(&skipped, bytes + at, sizeof skipped);
     at += sizeof skipped + ntohl(skipped);
     if (at + 1 + job_size + sizeof *rank >= length || bytes[at] ||
         memcmp(bytes + at + 1, job, job_size) != 0)
-        return NULL;
+        return nullptr;
     memcpy(rank, bytes + at + 1 + job_size, sizeof *rank);
     *rank = ntohl(*rank);
 

@@ -35,18 +35,17 @@ bool library_postpone(struct line *line, const char *body, size_t length)
 
 /* It waits for the answers, or the event that libpmix was loaded for might overtake them. They come
  * from libpmix's own thread, with no upcall. */
-static void catch_up(void *data, void *arg)
+static void catch_up(void *data, void *)
 {
     struct line *line = data;
     uint64_t answers = line->own_answers;
     bool old;
 
-    (void)arg;
     for (guint i = 0; i < line->postponed->len; i++) {
         GBytes *body = line->postponed->pdata[i];
 
         line_inject(line, body);
-        answers += peek_command(g_bytes_get_data(body, NULL), g_bytes_get_size(body), &old) ==
+        answers += peek_command(g_bytes_get_data(body, nullptr), g_bytes_get_size(body), &old) ==
                    COMMAND_WANT_EVENTS;
     }
     g_ptr_array_set_size(line->postponed, 0);
@@ -63,7 +62,7 @@ static void announce_failures(void)
 
 bool library_load(void)
 {
-    static struct library_loan loan = {NULL, port_capture, data_contribute, data_absorb,
+    static struct library_loan loan = {nullptr, port_capture, data_contribute, data_absorb,
                                        line_any_awaits};
     struct error err;
 
@@ -78,14 +77,13 @@ bool library_load(void)
     }
     library = module;
     for (uint32_t i = 0; i < server->step->task_count; i++)
-        g_queue_foreach(&server->clients[i].lines, catch_up, NULL);
+        g_queue_foreach(&server->clients[i].lines, catch_up, nullptr);
     announce_failures();
     return true;
 }
 
-void library_announce_failure(void *self, uint32_t rank)
+void library_announce_failure(void *, uint32_t rank)
 {
-    (void)self;
     g_queue_push_tail(&failures, GUINT_TO_POINTER(rank));
     if (server->connections && library_load())
         announce_failures();

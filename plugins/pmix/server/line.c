@@ -19,7 +19,7 @@ enum {
 };
 
 /* Clients count their tags up from 100, and libpmix its own from half the range. */
-#define OWN_TAG 0x40000000U
+constexpr uint32_t OWN_TAG = 0x40000000U;
 
 static void complain(uint32_t local, const char *what)
 {
@@ -56,7 +56,7 @@ static bool open_library(struct line *line)
         return false;
     }
     line->library = stream_create(server->host->loop, pair[0], 0, &ops, line);
-    stream_write(line->library, g_bytes_get_data(line->handshake, NULL),
+    stream_write(line->library, g_bytes_get_data(line->handshake, nullptr),
                  g_bytes_get_size(line->handshake));
     port_hand_over(pair[1]);
     return true;
@@ -129,7 +129,7 @@ static size_t on_library_input(void *arg, char *bytes, size_t length)
 {
     struct line *line = arg;
     char *body = bytes + sizeof(struct frame);
-    g_autoptr(GBytes) changed = NULL;
+    g_autoptr(GBytes) changed = nullptr;
     struct frame frame;
 
     if (!line->greeted)
@@ -150,21 +150,19 @@ static size_t on_library_input(void *arg, char *bytes, size_t length)
     return total;
 }
 
-static void on_library_closed(void *arg, int error)
+static void on_library_closed(void *arg, int)
 {
     const struct line *line = arg;
 
-    (void)error;
     complain(line->local, "was turned away by libpmix; its own PMIx may be too old or too new");
 }
 
 /* From the client to libpmix. */
 
-static void acknowledge_finalize(void *arg, enum status status)
+static void acknowledge_finalize(void *arg, enum status)
 {
     struct line *line = arg;
 
-    (void)status;
     if (line->client && line->finalized)
         line_reply_status(line, line->finalize_tag, STATUS_OK);
 }
@@ -280,7 +278,7 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
 {
     struct line *line = arg;
     char *body = bytes + sizeof(struct frame);
-    struct frame frame = {0};
+    struct frame frame = {};
     size_t total = read_frame(bytes, length, &frame);
 
     if (frame.length > MOST_MESSAGE) {
@@ -304,11 +302,10 @@ static size_t on_client_input(void *arg, char *bytes, size_t length)
     return total;
 }
 
-static void on_client_closed(void *arg, int error)
+static void on_client_closed(void *arg, int)
 {
     struct line *line = arg;
 
-    (void)error;
     g_clear_pointer(&line->client, stream_destroy);
     g_hash_table_remove_all(line->known);
     g_ptr_array_set_size(line->postponed, 0);
@@ -324,7 +321,7 @@ bool line_any_awaits(enum command command)
             void *pending;
 
             g_hash_table_iter_init(&requests, ((struct line *)at->data)->requests);
-            while (g_hash_table_iter_next(&requests, NULL, &pending))
+            while (g_hash_table_iter_next(&requests, nullptr, &pending))
                 if (((struct pending *)pending)->command == command)
                     return true;
         }
@@ -338,7 +335,7 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
 {
     if (server->clients[local].lines.length >= MOST_LINES) {
         complain(local, "has more than 64 PMIx connections, which is the limit");
-        return NULL;
+        return nullptr;
     }
     size_t length, version_offset = rank_offset + sizeof(uint32_t);
     const char *bytes = g_bytes_get_data(handshake, &length);
@@ -351,9 +348,10 @@ static struct line *line_create(uint32_t local, GBytes *handshake, size_t rank_o
         .postponed = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .groups =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
-        .requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pending_destroy),
-        .gets = g_hash_table_new(NULL, NULL),
-        .known = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .requests =
+            g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)pending_destroy),
+        .gets = g_hash_table_new(nullptr, nullptr),
+        .known = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
     };
     g_queue_push_tail(&server->clients[local].lines, line);
 
@@ -384,9 +382,8 @@ static struct line *line_for(uint32_t local, GBytes *handshake, size_t rank_offs
     return line_create(local, handshake, rank_offset);
 }
 
-static void turn_away(void *stream, int error)
+static void turn_away(void *stream, int)
 {
-    (void)error;
     server->strangers--;
     stream_destroy(stream);
 }
@@ -396,7 +393,7 @@ static void note_wdir(uint32_t local)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", server->step->tasks[local].pid);
 
-    server->wdir = g_file_read_link(link, NULL);
+    server->wdir = g_file_read_link(link, nullptr);
 }
 
 /* The client is accepted at once, and libpmix's own answer is dropped. Were libpmix to refuse it
@@ -415,7 +412,7 @@ static size_t on_handshake(void *stream, char *bytes, size_t length)
     if (frame.length <= MOST_HANDSHAKE && length - sizeof frame < frame.length)
         return 0;
     g_autoptr(GBytes) handshake = frame.length > MOST_HANDSHAKE
-                                      ? NULL
+                                      ? nullptr
                                       : handshake_vet(bytes, sizeof frame + frame.length,
                                                       server->step->name, &rank, &rank_offset);
     uint32_t local = handshake ? local_of(rank) : UINT32_MAX;
@@ -449,7 +446,7 @@ void line_adopt(int fd)
         close(fd);
         return;
     }
-    struct stream *stream = stream_create(server->host->loop, fd, STREAM_THROTTLE, &ops, NULL);
+    struct stream *stream = stream_create(server->host->loop, fd, STREAM_THROTTLE, &ops, nullptr);
     server->strangers++;
     stream_redirect(stream, &ops, stream);
     stream_drain(stream);

@@ -106,12 +106,12 @@ bool peek_cleanup(struct reader in)
 
     for (size_t i = 0; i < count && !in.broken; i++) {
         if (info_string(info + i, 1, PMIX_REGISTER_CLEANUP))
-            register_paths(info + i, (struct cleanup){CLEANUP_FILE, false, NULL});
+            register_paths(info + i, (struct cleanup){CLEANUP_FILE, false, nullptr});
         else if (info_string(info + i, 1, PMIX_CLEANUP_IGNORE))
-            register_paths(info + i, (struct cleanup){CLEANUP_KEEP, false, NULL});
+            register_paths(info + i, (struct cleanup){CLEANUP_KEEP, false, nullptr});
         else if (info_string(info + i, 1, PMIX_REGISTER_CLEANUP_DIR))
             register_paths(info + i, (struct cleanup){recursive ? CLEANUP_TREE : CLEANUP_DIRECTORY,
-                                                      keep_top, NULL});
+                                                      keep_top, nullptr});
         else
             all &= info_find(info + i, 1, PMIX_CLEANUP_RECURSIVE) ||
                    info_find(info + i, 1, PMIX_CLEANUP_LEAVE_TOPDIR);

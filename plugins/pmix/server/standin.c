@@ -15,11 +15,10 @@ struct series {
 
 static GHashTable *all_series; /* by key */
 
-static void catch_up(void *key, void *value, void *arg)
+static void catch_up(void *, void *value, void *)
 {
     struct series *series = value;
 
-    (void)key, (void)arg;
     for (uint32_t i = 0; i < server->step->task_count; i++) {
         struct client *client = &server->clients[i];
 
@@ -57,11 +56,11 @@ void standin_note(const struct line *line, const struct pending *pending, const 
     g_clear_pointer(&series->request, g_bytes_unref);
     series->request = g_bytes_new(body, length);
     series->from = line;
-    catch_up(NULL, series, NULL);
+    catch_up(nullptr, series, nullptr);
 }
 
 void standin_catch_up(void)
 {
     if (all_series)
-        g_hash_table_foreach(all_series, catch_up, NULL);
+        g_hash_table_foreach(all_series, catch_up, nullptr);
 }

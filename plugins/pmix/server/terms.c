@@ -33,14 +33,14 @@ const pmix_value_t *info_find(const pmix_info_t *info, size_t count, const char 
     for (size_t i = 0; i < count; i++)
         if (strcmp(info[i].key, key) == 0)
             return &info[i].value;
-    return NULL;
+    return nullptr;
 }
 
 const char *info_string(const pmix_info_t *info, size_t count, const char *key)
 {
     const pmix_value_t *value = info_find(info, count, key);
 
-    return value && value->type == PMIX_STRING ? value->data.string : NULL;
+    return value && value->type == PMIX_STRING ? value->data.string : nullptr;
 }
 
 bool info_flag(const pmix_info_t *info, size_t count, const char *key)
@@ -99,7 +99,7 @@ struct collective collective_describe(enum collective_kind kind, const char *tag
                                count,
                                info_flag(info, info_count, PMIX_COLLECT_DATA),
                                info_number(info, info_count, PMIX_TIMEOUT),
-                               NULL};
+                               nullptr};
 }
 
 bool collective_includes(const struct collective *collective, uint32_t rank)

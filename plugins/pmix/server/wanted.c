@@ -22,7 +22,7 @@ static void look(struct wanted *wanted);
 
 static void conclude(struct wanted *wanted, enum status status, GBytes *data)
 {
-    g_autoptr(GBytes) result = data ? g_bytes_ref(data) : g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) result = data ? g_bytes_ref(data) : g_bytes_new(nullptr, 0);
 
     wanted->done(wanted->arg, &(struct outcome){status, result, 0});
     timer_free(wanted->patience);
@@ -46,7 +46,7 @@ static void on_patience(void *arg)
     if (!g_queue_remove(&client->wanted, wanted))
         return;
     if (wanted->timeout)
-        conclude(wanted, STATUS_TIMEOUT, NULL);
+        conclude(wanted, STATUS_TIMEOUT, nullptr);
     else
         look(wanted);
 }
@@ -57,7 +57,7 @@ static void weigh(struct wanted *wanted, GBytes *data)
 
     if (!wanted->key || client->ended || data_has_key(data, wanted->key)) {
         client->for_remote.copied |= !wanted->for_local && client->for_remote.data;
-        conclude(wanted, data_has_key(data, NULL) ? STATUS_OK : STATUS_NOT_FOUND, data);
+        conclude(wanted, data_has_key(data, nullptr) ? STATUS_OK : STATUS_NOT_FOUND, data);
         return;
     }
     g_queue_push_tail(&client->wanted, wanted);
@@ -98,10 +98,9 @@ static void want(struct wanted request, const char *key)
     look(wanted);
 }
 
-void wanted_serve(void *self, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
+void wanted_serve(void *, uint32_t rank, const char *key, unsigned timeout, outcome_fn *done,
                   void *arg)
 {
-    (void)self;
     want((struct wanted){local_of(rank), .timeout = timeout, .done = done, .arg = arg},
          key ? key : "");
 }
@@ -121,17 +120,16 @@ void wanted_review(uint32_t local)
         look(wanted);
 }
 
-void wanted_bequeath(void *self, uint32_t local, bool all, outcome_fn *done, void *arg)
+void wanted_bequeath(void *, uint32_t local, bool all, outcome_fn *done, void *arg)
 {
     struct client *client = &server->clients[local];
     const struct committed *committed = &client->for_remote;
     bool carried = committed->data && committed->carried == g_bytes_get_size(committed->data);
 
-    (void)self;
     if (client->commits == client->bequeathed || (carried && !all)) {
         outcome_empty(done, arg, STATUS_NOT_FOUND);
         return;
     }
     client->bequeathed = client->commits;
-    want((struct wanted){local, .done = done, .arg = arg}, NULL);
+    want((struct wanted){local, .done = done, .arg = arg}, nullptr);
 }

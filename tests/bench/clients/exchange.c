@@ -35,7 +35,7 @@ static const char *option(const char *prefix, const char *fallback)
 
 static int number(const char *prefix, const char *fallback)
 {
-    return (int)strtol(option(prefix, fallback), NULL, 10);
+    return (int)strtol(option(prefix, fallback), nullptr, 10);
 }
 
 bool mode_is(const char *name)

@@ -2,7 +2,6 @@
 #ifndef WIREUP_BENCH_EXCHANGE_H
 #define WIREUP_BENCH_EXCHANGE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +18,7 @@ void get(int owner, const char *key, char *value, int capacity);
 void finish(void);
 
 /* For mode=abort. NULL in a client that cannot. */
-__attribute__((weak)) void give_up(void);
+[[gnu::weak]]
+void give_up(void);
 
 #endif

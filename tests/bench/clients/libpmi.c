@@ -24,9 +24,8 @@ void fence(void)
     require(!PMI_KVS_Commit(space) && !PMI_Barrier(), "PMI_Barrier");
 }
 
-void get(int owner, const char *key, char *value, int capacity)
+void get(int, const char *key, char *value, int capacity)
 {
-    (void)owner;
     require(!PMI_KVS_Get(space, key, value, capacity), "PMI_KVS_Get");
 }
 

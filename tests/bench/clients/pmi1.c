@@ -8,8 +8,8 @@ static FILE *server;
 static char space[256], reply[2048];
 static bool names;
 
-__attribute__((format(printf, 2, 3))) static void call(const char *expected, const char *format,
-                                                       ...)
+[[gnu::format(printf, 2, 3)]]
+static void call(const char *expected, const char *format, ...)
 {
     char line[2048];
     va_list args;
@@ -35,7 +35,7 @@ static int variable(const char *name)
     const char *value = getenv(name);
 
     require(value, name);
-    return (int)strtol(value, NULL, 10);
+    return (int)strtol(value, nullptr, 10);
 }
 
 void start(void)
@@ -63,9 +63,8 @@ void fence(void)
     call("barrier_out", "cmd=barrier_in\n");
 }
 
-void get(int owner, const char *key, char *value, int capacity)
+void get(int, const char *key, char *value, int capacity)
 {
-    (void)owner;
     if (names)
         call("lookup_result", "cmd=lookup_name service=%s\n", key);
     else

@@ -24,7 +24,7 @@ void get(int owner, const char *key, char *value, int capacity)
 {
     int length;
 
-    require(PMI2_KVS_Get(NULL, owner, key, value, capacity, &length) == PMI2_SUCCESS,
+    require(PMI2_KVS_Get(nullptr, owner, key, value, capacity, &length) == PMI2_SUCCESS,
             "PMI2_KVS_Get");
 }
 

@@ -15,10 +15,10 @@ void start(void)
 
     names = mode_is("names");
     collect = !names && !mode_is("direct");
-    require(PMIx_Init(&self, NULL, 0) == PMIX_SUCCESS, "PMIx_Init");
+    require(PMIx_Init(&self, nullptr, 0) == PMIX_SUCCESS, "PMIx_Init");
     rank = (int)self.rank;
     PMIX_LOAD_PROCID(&all, self.nspace, PMIX_RANK_WILDCARD);
-    require(PMIx_Get(&all, PMIX_JOB_SIZE, NULL, 0, &value) == PMIX_SUCCESS, "reading the size");
+    require(PMIx_Get(&all, PMIX_JOB_SIZE, nullptr, 0, &value) == PMIX_SUCCESS, "reading the size");
     size = (int)value->data.uint32;
     PMIX_VALUE_RELEASE(value);
     member_count = subset ? size / 2 : 1;
@@ -57,7 +57,7 @@ static void look_up(const char *key, char *value, int capacity)
 
     PMIX_PDATA_CONSTRUCT(&found);
     PMIX_LOAD_KEY(found.key, key);
-    require(PMIx_Lookup(&found, 1, NULL, 0) == PMIX_SUCCESS, "PMIx_Lookup");
+    require(PMIx_Lookup(&found, 1, nullptr, 0) == PMIX_SUCCESS, "PMIx_Lookup");
     snprintf(value, capacity, "%s", found.value.data.string);
     PMIX_PDATA_DESTRUCT(&found);
 }
@@ -72,17 +72,17 @@ void get(int owner, const char *key, char *value, int capacity)
         return;
     }
     PMIX_LOAD_PROCID(&peer, self.nspace, owner);
-    require(PMIx_Get(&peer, key, NULL, 0, &found) == PMIX_SUCCESS, "PMIx_Get");
+    require(PMIx_Get(&peer, key, nullptr, 0, &found) == PMIX_SUCCESS, "PMIx_Get");
     snprintf(value, capacity, "%s", found->data.string);
     PMIX_VALUE_RELEASE(found);
 }
 
 void finish(void)
 {
-    require(PMIx_Finalize(NULL, 0) == PMIX_SUCCESS, "PMIx_Finalize");
+    require(PMIx_Finalize(nullptr, 0) == PMIX_SUCCESS, "PMIx_Finalize");
 }
 
 void give_up(void)
 {
-    PMIx_Abort(42, "as planned", NULL, 0);
+    PMIx_Abort(42, "as planned", nullptr, 0);
 }

@@ -24,47 +24,41 @@ static int report_members(const char *label, MPI_Comm comm)
     return rc;
 }
 
-static int init(char **arg)
+static int init(char **)
 {
-    (void)arg;
-    return MPI_Init(NULL, NULL) || MPI_Comm_rank(MPI_COMM_WORLD, &rank) ||
+    return MPI_Init(nullptr, nullptr) || MPI_Comm_rank(MPI_COMM_WORLD, &rank) ||
            MPI_Comm_size(MPI_COMM_WORLD, &size) ||
            MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN) ||
            MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN) || MPI_Comm_get_parent(&inter);
 }
 
-static int finalize(char **arg)
+static int finalize(char **)
 {
-    (void)arg;
     return MPI_Finalize();
 }
 
-static int fence(char **arg)
+static int fence(char **)
 {
-    (void)arg;
     return MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static int world(char **arg)
+static int world(char **)
 {
-    (void)arg;
     return report_members("world", MPI_COMM_WORLD);
 }
 
-static int node(char **arg)
+static int node(char **)
 {
     MPI_Comm comm;
-    (void)arg;
     return MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm) ||
            report_members("node", comm) || MPI_Comm_free(&comm);
 }
 
 /* A ring that the MPI may reorder, for which Open MPI asks where each rank runs. */
-static int graph(char **arg)
+static int graph(char **)
 {
     int self, size, one = 1;
     MPI_Comm comm;
-    (void)arg;
     if (MPI_Comm_rank(MPI_COMM_WORLD, &self) || MPI_Comm_size(MPI_COMM_WORLD, &size))
         return -1;
     return MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &self, &one, &(int){(self + 1) % size}, &one,
@@ -81,15 +75,13 @@ static int show_attribute(const char *label, int key)
     return 0;
 }
 
-static int appnum(char **arg)
+static int appnum(char **)
 {
-    (void)arg;
     return show_attribute("appnum", MPI_APPNUM);
 }
 
-static int universe(char **arg)
+static int universe(char **)
 {
-    (void)arg;
     return show_attribute("universe", MPI_UNIVERSE_SIZE);
 }
 
@@ -140,9 +132,8 @@ static int merge(char **arg)
            MPI_Comm_free(&all);
 }
 
-static int disconnect(char **arg)
+static int disconnect(char **)
 {
-    (void)arg;
     return MPI_Comm_disconnect(&inter);
 }
 
@@ -151,9 +142,8 @@ static int open_port(char **arg)
     return MPI_Open_port(MPI_INFO_NULL, port) || write_file(arg[0], port);
 }
 
-static int accept_step(char **arg)
+static int accept_step(char **)
 {
-    (void)arg;
     return MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter);
 }
 
@@ -196,7 +186,7 @@ static int join(char **arg)
     if (bind(fd, generic, length) || listen(fd, 1) || getsockname(fd, generic, &length))
         return -1;
     snprintf(text, sizeof text, "%d", ntohs(address.sin_port));
-    return write_file("join", text) || MPI_Comm_join(accept(fd, NULL, NULL), &inter);
+    return write_file("join", text) || MPI_Comm_join(accept(fd, nullptr, nullptr), &inter);
 }
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -217,10 +207,9 @@ static int session(char **arg)
 #endif
 
 #ifdef MPIX_ERR_PROC_FAILED
-static int shrink(char **arg)
+static int shrink(char **)
 {
     MPI_Comm rest;
-    (void)arg;
     MPI_Barrier(MPI_COMM_WORLD); /* It fails, which is how the survivors learn. */
     return MPIX_Comm_shrink(MPI_COMM_WORLD, &rest) || report_members("rest", rest);
 }
@@ -253,5 +242,5 @@ const struct verb client_verbs[] = {
 #ifdef MPIX_ERR_PROC_FAILED
     {"shrink", 0, shrink},
 #endif
-    {0},
+    {},
 };

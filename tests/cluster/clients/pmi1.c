@@ -35,7 +35,8 @@ static int field(const char *name, char value[VALUE_SIZE])
 }
 
 /* Sends a request, and succeeds if the reply is the expected command and reports no error. */
-__attribute__((format(printf, 2, 3))) static int call(const char *expected, const char *format, ...)
+[[gnu::format(printf, 2, 3)]]
+static int call(const char *expected, const char *format, ...)
 {
     char rc[VALUE_SIZE];
     va_list args;
@@ -56,10 +57,9 @@ static int show(const char *label, const char *name)
     return 0;
 }
 
-static int open_socket(char **arg)
+static int open_socket(char **)
 {
     const char *fd = getenv("PMI_FD"), *id = getenv("PMI_RANK"), *tasks = getenv("PMI_SIZE");
-    (void)arg;
     if (!fd || !id || !tasks)
         return -1;
     signal(SIGPIPE, SIG_IGN);
@@ -77,9 +77,8 @@ static int init(char **arg)
            field("kvsname", space);
 }
 
-static int finalize(char **arg)
+static int finalize(char **)
 {
-    (void)arg;
     return call("finalize_ack", "cmd=finalize\n");
 }
 
@@ -88,9 +87,8 @@ static int put(char **arg)
     return call("put_result", "cmd=put kvsname=%s key=%s value=%s\n", space, arg[0], arg[1]);
 }
 
-static int fence(char **arg)
+static int fence(char **)
 {
-    (void)arg;
     return call("barrier_out", "cmd=barrier_in\n");
 }
 
@@ -99,9 +97,8 @@ static int fence_of(char **arg)
     return call("barrier_out", "cmd=barrier_in group=%s\n", arg[0]) || show("tag", "tag");
 }
 
-static int fetch(const char *key, const char *owner, char value[VALUE_SIZE])
+static int fetch(const char *key, const char *, char value[VALUE_SIZE])
 {
-    (void)owner;
     return call("get_result", "cmd=get kvsname=%s key=%s\n", space, key) || field("value", value);
 }
 
@@ -122,15 +119,13 @@ static int attr(char **arg)
     return get((char *[]){arg[0], ""});
 }
 
-static int appnum(char **arg)
+static int appnum(char **)
 {
-    (void)arg;
     return call("appnum", "cmd=get_appnum\n") || show("appnum", "appnum");
 }
 
-static int universe(char **arg)
+static int universe(char **)
 {
-    (void)arg;
     return call("universe_size", "cmd=get_universe_size\n") || show("universe", "size");
 }
 
@@ -198,7 +193,7 @@ static int receive_bytes(size_t count)
 
 static int send_frame(char **arg)
 {
-    if (post_frame(arg) || receive_bytes(6) || receive_bytes(strtoul(reply, NULL, 10)))
+    if (post_frame(arg) || receive_bytes(6) || receive_bytes(strtoul(reply, nullptr, 10)))
         return -1;
     say("%s", reply);
     return 0;
@@ -232,5 +227,5 @@ const struct verb client_verbs[] = {
     {"frame", 1, send_frame},
     {"post-frame", 1, post_frame},
     {"put-long", 2, put_long},
-    {0},
+    {},
 };

@@ -7,15 +7,13 @@
 static int spawned, app;
 static char other[VALUE_SIZE]; /* the group that gets read, unless it is empty */
 
-static int init(char **arg)
+static int init(char **)
 {
-    (void)arg;
     return PMI2_Init(&spawned, &size, &rank, &app);
 }
 
-static int finalize(char **arg)
+static int finalize(char **)
 {
-    (void)arg;
     return PMI2_Finalize();
 }
 
@@ -24,16 +22,15 @@ static int put(char **arg)
     return PMI2_KVS_Put(arg[0], arg[1]);
 }
 
-static int fence(char **arg)
+static int fence(char **)
 {
-    (void)arg;
     return PMI2_KVS_Fence();
 }
 
 static int fetch(const char *key, const char *owner, char value[VALUE_SIZE])
 {
     int length;
-    return PMI2_KVS_Get(other[0] ? other : NULL, number(owner), key, value, PMI2_MAX_VALLEN,
+    return PMI2_KVS_Get(other[0] ? other : nullptr, number(owner), key, value, PMI2_MAX_VALLEN,
                         &length);
 }
 
@@ -68,15 +65,13 @@ static int attr(char **arg)
     return job_attr(arg[0], arg[0]);
 }
 
-static int universe(char **arg)
+static int universe(char **)
 {
-    (void)arg;
     return job_attr("universeSize", "universe");
 }
 
-static int appnum(char **arg)
+static int appnum(char **)
 {
-    (void)arg;
     say("appnum=%d", app);
     return 0;
 }
@@ -110,18 +105,18 @@ static int abort_job(char **arg)
 
 static int publish(char **arg)
 {
-    return PMI2_Nameserv_publish(arg[0], NULL, arg[1]);
+    return PMI2_Nameserv_publish(arg[0], nullptr, arg[1]);
 }
 
 static int lookup(char **arg)
 {
     char port[PMI2_MAX_VALLEN];
-    return show(PMI2_Nameserv_lookup(arg[0], NULL, port, sizeof port), NULL, arg[0], port);
+    return show(PMI2_Nameserv_lookup(arg[0], nullptr, port, sizeof port), nullptr, arg[0], port);
 }
 
 static int unpublish(char **arg)
 {
-    return PMI2_Nameserv_unpublish(arg[0], NULL);
+    return PMI2_Nameserv_unpublish(arg[0], nullptr);
 }
 
 static int spawn(char **arg)
@@ -152,9 +147,8 @@ static int connect_to(char **arg)
     return PMI2_Job_Connect(other, &channel);
 }
 
-static int disconnect(char **arg)
+static int disconnect(char **)
 {
-    (void)arg;
     int rc = PMI2_Job_Disconnect(other);
     other[0] = '\0';
     return rc;
@@ -181,5 +175,5 @@ const struct verb client_verbs[] = {
     {"save-name", 1, save_name},
     {"connect", 1, connect_to},
     {"disconnect", 0, disconnect},
-    {0},
+    {},
 };

@@ -67,7 +67,7 @@ static pmix_info_t *take_hints(void)
         else
             errx(EXIT_FAILURE, "there is no hint '%s'", hint->key);
     }
-    return ninfo ? info : NULL;
+    return ninfo ? info : nullptr;
 }
 
 static int format_value(const pmix_value_t *value, char text[VALUE_SIZE])
@@ -115,11 +115,10 @@ static int fetch(const char *key, const char *owner, char text[VALUE_SIZE])
     return rc;
 }
 
-static int init(char **arg)
+static int init(char **)
 {
     char text[VALUE_SIZE];
-    (void)arg;
-    int rc = PMIx_Init(&self, NULL, 0);
+    int rc = PMIx_Init(&self, nullptr, 0);
     if (rc != PMIX_SUCCESS)
         return rc;
     PMIX_LOAD_NSPACE(other, self.nspace);
@@ -130,10 +129,9 @@ static int init(char **arg)
     return rc;
 }
 
-static int finalize(char **arg)
+static int finalize(char **)
 {
-    (void)arg;
-    return PMIx_Finalize(NULL, 0);
+    return PMIx_Finalize(nullptr, 0);
 }
 
 static int put(char **arg)
@@ -158,16 +156,14 @@ static int fence_among(const pmix_proc_t *procs, size_t count, bool collect)
     return PMIx_Fence(procs, count, info, ninfo);
 }
 
-static int fence(char **arg)
+static int fence(char **)
 {
-    (void)arg;
-    return fence_among(NULL, 0, true);
+    return fence_among(nullptr, 0, true);
 }
 
-static int barrier(char **arg)
+static int barrier(char **)
 {
-    (void)arg;
-    return fence_among(NULL, 0, false);
+    return fence_among(nullptr, 0, false);
 }
 
 static int fence_of(char **arg)
@@ -196,19 +192,17 @@ static int show_key(const char *label, const char *key, pmix_rank_t owner)
     pmix_proc_t proc;
     pmix_value_t *value;
     PMIX_LOAD_PROCID(&proc, self.nspace, owner);
-    int rc = PMIx_Get(&proc, key, NULL, 0, &value);
+    int rc = PMIx_Get(&proc, key, nullptr, 0, &value);
     return rc ? rc : show(label, value);
 }
 
-static int appnum(char **arg)
+static int appnum(char **)
 {
-    (void)arg;
     return show_key("appnum", PMIX_APPNUM, self.rank);
 }
 
-static int universe(char **arg)
+static int universe(char **)
 {
-    (void)arg;
     return show_key("universe", PMIX_UNIV_SIZE, PMIX_RANK_WILDCARD);
 }
 
@@ -224,24 +218,24 @@ static int peers(char **arg)
 
 static int abort_job(char **arg)
 {
-    return PMIx_Abort(number(arg[0]), "the test asked for it", NULL, 0);
+    return PMIx_Abort(number(arg[0]), "the test asked for it", nullptr, 0);
 }
 
 static int log_line(char **arg)
 {
     take_hints();
     add_info(PMIX_LOG_STDERR, arg[0], PMIX_STRING);
-    return PMIx_Log(info, ninfo, NULL, 0);
+    return PMIx_Log(info, ninfo, nullptr, 0);
 }
 
 static int register_cleanup(const char *key, const char *path)
 {
-    pmix_info_t *results = NULL;
+    pmix_info_t *results = nullptr;
     size_t count = 0;
     take_hints();
     add_info(key, path, PMIX_STRING);
     add_flag(PMIX_CLEANUP_RECURSIVE);
-    int rc = PMIx_Job_control(NULL, 0, info, ninfo, &results, &count);
+    int rc = PMIx_Job_control(nullptr, 0, info, ninfo, &results, &count);
     return rc == PMIX_OPERATION_SUCCEEDED ? 0 : rc;
 }
 
@@ -275,7 +269,7 @@ static int lookup(char **arg)
 static int unpublish(char **arg)
 {
     const pmix_info_t *options = take_hints();
-    return PMIx_Unpublish((char *[]){arg[0], NULL}, options, ninfo);
+    return PMIx_Unpublish((char *[]){arg[0], nullptr}, options, ninfo);
 }
 
 static int spawn(char **arg)
@@ -285,7 +279,7 @@ static int spawn(char **arg)
     pmix_app_t app = {.cmd = word[0], .argv = word, .maxprocs = number(arg[0])};
     app.info = take_hints();
     app.ninfo = ninfo;
-    return PMIx_Spawn(NULL, 0, &app, 1, child);
+    return PMIx_Spawn(nullptr, 0, &app, 1, child);
 }
 
 static int save_name(char **arg)
@@ -309,23 +303,20 @@ static int connect_to(char **arg)
     return with_other(PMIx_Connect);
 }
 
-static int meet_child(char **arg)
+static int meet_child(char **)
 {
-    (void)arg;
     return connect_to((char *[]){child});
 }
 
-static int meet_parent(char **arg)
+static int meet_parent(char **)
 {
     pmix_value_t *parent;
-    (void)arg;
-    int rc = PMIx_Get(&self, PMIX_PARENT_ID, NULL, 0, &parent);
+    int rc = PMIx_Get(&self, PMIX_PARENT_ID, nullptr, 0, &parent);
     return rc ? rc : connect_to((char *[]){parent->data.proc->nspace});
 }
 
-static int disconnect(char **arg)
+static int disconnect(char **)
 {
-    (void)arg;
     int rc = with_other(PMIx_Disconnect);
     PMIX_LOAD_NSPACE(other, self.nspace);
     return rc;
@@ -335,7 +326,7 @@ static int disconnect(char **arg)
 static int group(char **arg)
 {
     static pmix_proc_t procs[MAX_RANKS];
-    pmix_info_t *results = NULL;
+    pmix_info_t *results = nullptr;
     size_t count = 0, nprocs = members(arg[1], procs);
     take_hints();
     add_flag(PMIX_GROUP_ASSIGN_CONTEXT_ID);
@@ -344,55 +335,51 @@ static int group(char **arg)
         if (PMIX_CHECK_KEY(&results[i], PMIX_GROUP_CONTEXT_ID))
             rc = show(arg[0], &results[i].value);
     }
-    return rc ? rc : PMIx_Group_destruct(arg[0], NULL, 0);
+    return rc ? rc : PMIx_Group_destruct(arg[0], nullptr, 0);
 }
 
 static int query(char **arg)
 {
-    pmix_query_t question = {.keys = (char *[]){arg[0], NULL}};
-    pmix_info_t *results = NULL;
+    pmix_query_t question = {.keys = (char *[]){arg[0], nullptr}};
+    pmix_info_t *results = nullptr;
     size_t count = 0;
     int rc = PMIx_Query_info(&question, 1, &results, &count);
     return rc || count == 0 ? -1 : show(arg[0], &results[0].value);
 }
 
-static void on_event(size_t handler, pmix_status_t status, const pmix_proc_t *source,
-                     pmix_info_t *details, size_t count, pmix_info_t *results, size_t nresults,
-                     pmix_event_notification_cbfunc_fn_t done, void *data)
+static void on_event(size_t, pmix_status_t, const pmix_proc_t *, pmix_info_t *details, size_t count,
+                     pmix_info_t *, size_t, pmix_event_notification_cbfunc_fn_t done, void *data)
 {
-    (void)handler, (void)status, (void)source, (void)results, (void)nresults;
     for (size_t i = 0; i < count; i++) {
         if (PMIX_CHECK_KEY(&details[i], PMIX_EVENT_AFFECTED_PROC) &&
             write(deaths[1], &details[i].value.data.proc->rank, sizeof(pmix_rank_t)) < 0)
             err(EXIT_FAILURE, "write");
     }
-    done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, data);
+    done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
 }
 
 /* Listens for the events that Open MPI's ULFM takes as a death. */
-static int watch(char **arg)
+static int watch(char **)
 {
     pmix_status_t codes[] = {PMIX_ERR_PROC_TERM_WO_SYNC, PMIX_ERR_PROC_ABORTED_BY_SIG,
                              PMIX_ERR_PROC_ABORTED};
-    (void)arg;
-    return pipe(deaths) || PMIx_Register_event_handler(codes, 3, NULL, 0, on_event, NULL, NULL) < 0;
+    return pipe(deaths) ||
+           PMIx_Register_event_handler(codes, 3, nullptr, 0, on_event, nullptr, nullptr) < 0;
 }
 
 /* Tells those who watch on this node, and no later ones, that this rank is dead. */
-static int feign_death(char **arg)
+static int feign_death(char **)
 {
-    (void)arg;
     take_hints();
     add_info(PMIX_EVENT_AFFECTED_PROC, &self, PMIX_PROC);
     add_flag(PMIX_EVENT_DO_NOT_CACHE);
-    return PMIx_Notify_event(PMIX_ERR_PROC_ABORTED, &self, PMIX_RANGE_LOCAL, info, ninfo, NULL,
-                             NULL);
+    return PMIx_Notify_event(PMIX_ERR_PROC_ABORTED, &self, PMIX_RANGE_LOCAL, info, ninfo, nullptr,
+                             nullptr);
 }
 
-static int await_death(char **arg)
+static int await_death(char **)
 {
     pmix_rank_t dead;
-    (void)arg;
     if (read(deaths[0], &dead, sizeof dead) != sizeof dead)
         return -1;
     say("rank %u is dead", dead);
@@ -430,5 +417,5 @@ const struct verb client_verbs[] = {
     {"watch", 0, watch},
     {"feign-death", 0, feign_death},
     {"await-death", 0, await_death},
-    {0},
+    {},
 };

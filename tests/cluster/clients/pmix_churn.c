@@ -21,7 +21,7 @@ static uint32_t get(pmix_proc_t owner, pmix_rank_t rank, const char *key)
     pmix_value_t *value;
 
     owner.rank = rank;
-    must(!PMIx_Get(&owner, key, NULL, 0, &value), key);
+    must(!PMIx_Get(&owner, key, nullptr, 0, &value), key);
     return value->data.uint32;
 }
 
@@ -38,9 +38,9 @@ int main(int argc, char **argv)
     pmix_info_t collect = {PMIX_COLLECT_DATA, 0, {.type = PMIX_BOOL, .data.flag = true}};
     pmix_proc_t self;
 
-    must(argc == 3 && !PMIx_Init(&self, NULL, 0), "init");
+    must(argc == 3 && !PMIx_Init(&self, nullptr, 0), "init");
     uint32_t last = get(self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE) - 1;
-    uint32_t rounds = strtoul(argv[1], NULL, 10);
+    uint32_t rounds = strtoul(argv[1], nullptr, 10);
 
     for (uint32_t round = 0; round < rounds; round++) {
         pmix_value_t big = {PMIX_BYTE_OBJECT, .data.bo = {large, sizeof large}};
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
         must(!(self.rank == last ? PMIx_Put(PMIX_GLOBAL, "large", &big)
                                  : PMIx_Put(PMIX_GLOBAL, key_of(round), &small)),
              "put");
-        must(!PMIx_Commit() && !PMIx_Fence(NULL, 0, &collect, 1), "fence");
+        must(!PMIx_Commit() && !PMIx_Fence(nullptr, 0, &collect, 1), "fence");
     }
     if (self.rank == 0) {
         for (uint32_t i = 0; i < rounds * last; i++)
@@ -60,5 +60,5 @@ int main(int argc, char **argv)
         while (access(argv[2], F_OK) < 0)
             usleep(10000);
     }
-    return PMIx_Finalize(NULL, 0);
+    return PMIx_Finalize(nullptr, 0);
 }

@@ -37,7 +37,7 @@ static void fence(bool collect)
 {
     pmix_info_t info = flag(PMIX_COLLECT_DATA);
 
-    EXPECT(!PMIx_Fence(NULL, 0, collect ? &info : NULL, collect));
+    EXPECT(!PMIx_Fence(nullptr, 0, collect ? &info : nullptr, collect));
 }
 
 /* Returns the number, or the negative status. */
@@ -47,7 +47,7 @@ static int64_t get(pmix_rank_t rank, const char *key, const pmix_info_t *info)
     pmix_value_t *value;
 
     owner.rank = rank;
-    pmix_status_t status = PMIx_Get(&owner, key, info, info != NULL, &value);
+    pmix_status_t status = PMIx_Get(&owner, key, info, info != nullptr, &value);
     return status ? (int64_t)status : value->data.uint32;
 }
 
@@ -62,7 +62,8 @@ static void check_scopes(uint32_t near, uint32_t far)
     fence(true);
     EXPECT(get(far, "remote", &immediate) == far && get(far, "local", &immediate) < 0);
     EXPECT(get(near, "local", &immediate) == near);
-    EXPECT(get(PMIX_RANK_UNDEF, "unique", NULL) == 77 && get(PMIX_RANK_UNDEF, "none", NULL) < 0);
+    EXPECT(get(PMIX_RANK_UNDEF, "unique", nullptr) == 77 &&
+           get(PMIX_RANK_UNDEF, "none", nullptr) < 0);
 }
 
 /* Enough readers and peers that whole blocks are sent; keys are added, and one is overwritten. */
@@ -78,7 +79,7 @@ static void check_epochs(uint32_t near, uint32_t far)
             put(PMIX_GLOBAL, "changing", epoch);
         fence(true);
         for (uint32_t rank = 0; rank < size; rank++)
-            EXPECT(get(rank, key, NULL) == rank * 10 + epoch);
+            EXPECT(get(rank, key, nullptr) == rank * 10 + epoch);
         if (epoch % 2)
             EXPECT(get(near, "changing", &refresh) == epoch &&
                    get(far, "changing", &refresh) == epoch);
@@ -101,7 +102,7 @@ static void check_large(uint32_t far)
     fence(true);
     owner.rank = far - far % (size / 2);
     memset(mine.data.bo.bytes, (int)owner.rank, LARGE);
-    EXPECT(!PMIx_Get(&owner, "large", NULL, 0, &theirs) && theirs->data.bo.size == LARGE);
+    EXPECT(!PMIx_Get(&owner, "large", nullptr, 0, &theirs) && theirs->data.bo.size == LARGE);
     EXPECT(memcmp(theirs->data.bo.bytes, mine.data.bo.bytes, LARGE) == 0);
 }
 
@@ -115,7 +116,7 @@ static void check_overlapping_fences(void)
     int finished = 0;
 
     for (int i = 0; i < 3; i++)
-        EXPECT(!PMIx_Fence_nb(NULL, 0, NULL, 0, count, &finished));
+        EXPECT(!PMIx_Fence_nb(nullptr, 0, nullptr, 0, count, &finished));
     while (__atomic_load_n(&finished, __ATOMIC_SEQ_CST) < 3)
         usleep(1000);
     EXPECT(finished == 3);
@@ -125,8 +126,8 @@ int main(void)
 {
     pmix_info_t briefly = {PMIX_TIMEOUT, 0, {.type = PMIX_INT, .data.integer = 1}};
 
-    EXPECT(!PMIx_Init(&self, NULL, 0));
-    size = (uint32_t)get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, NULL);
+    EXPECT(!PMIx_Init(&self, nullptr, 0));
+    size = (uint32_t)get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, nullptr);
     uint32_t near = self.rank ^ 1, far = (self.rank + size / 2) % size;
 
     check_scopes(near, far);
@@ -137,5 +138,5 @@ int main(void)
     fence(false);
     if (self.rank == 0)
         puts("ok");
-    return PMIx_Finalize(NULL, 0);
+    return PMIx_Finalize(nullptr, 0);
 }

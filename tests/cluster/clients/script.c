@@ -58,7 +58,7 @@ int split_words(char *text, char **words)
     int count = 0;
     while (text && count < MAX_WORDS - 1)
         words[count++] = strsep(&text, " ");
-    words[count] = NULL;
+    words[count] = nullptr;
     return count;
 }
 
@@ -98,7 +98,7 @@ int store_exchange(const struct store *store, char **arg)
     int rounds = number(arg[0]), bytes = number(arg[1]) % VALUE_SIZE;
     for (int round = 0; round < rounds; round++) {
         make_card(key, card, bytes, rank, round);
-        if (store->put((char *[]){key, card}) || store->fence(NULL))
+        if (store->put((char *[]){key, card}) || store->fence(nullptr))
             return -1;
         for (int peer = 0; peer < size; peer++) {
             make_card(key, card, bytes, peer, round);
@@ -127,9 +127,8 @@ static int do_say(char **arg)
     return 0;
 }
 
-static int do_size(char **arg)
+static int do_size(char **)
 {
-    (void)arg;
     say("size=%d", size);
     return 0;
 }
@@ -143,7 +142,7 @@ static int do_env(char **arg)
 
 static int do_sleep(char **arg)
 {
-    nap((long)(strtod(arg[0], NULL) * 1000));
+    nap((long)(strtod(arg[0], nullptr) * 1000));
     return 0;
 }
 
@@ -177,12 +176,11 @@ static void note_signal(int signal)
 static int do_trap(char **arg)
 {
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    return sigaction(number(arg[0]), &action, NULL);
+    return sigaction(number(arg[0]), &action, nullptr);
 }
 
-static int do_pause(char **arg)
+static int do_pause(char **)
 {
-    (void)arg;
     while (!caught)
         nap(20);
     say("caught signal %d", (int)caught);
@@ -201,14 +199,14 @@ static int do_hint(char **arg)
 static const struct verb common_verbs[] = {
     {"say", 1, do_say},   {"size", 0, do_size},   {"env", 1, do_env},     {"sleep", 1, do_sleep},
     {"exit", 1, do_exit}, {"kill", 1, do_kill},   {"touch", 1, do_touch}, {"wait", 1, do_wait},
-    {"trap", 1, do_trap}, {"pause", 0, do_pause}, {"hint", 2, do_hint},   {0},
+    {"trap", 1, do_trap}, {"pause", 0, do_pause}, {"hint", 2, do_hint},   {},
 };
 
 static const struct verb *find_verb(const struct verb *verbs, const char *name)
 {
     while (verbs->name && strcmp(verbs->name, name) != 0)
         verbs++;
-    return verbs->name ? verbs : NULL;
+    return verbs->name ? verbs : nullptr;
 }
 
 /* Returns the word without its "RANKS:", or NULL if it is for other ranks. */
@@ -221,7 +219,7 @@ static const char *select_word(const char *word)
         return word;
     for (int i = expand_ranks(word + others, ranks); i-- > 0;)
         listed |= ranks[i] == rank;
-    return listed != others ? word + length + 1 : NULL;
+    return listed != others ? word + length + 1 : nullptr;
 }
 
 /* %r is this rank, %n the next one, and %% a percent sign. */

@@ -3,7 +3,6 @@
 #ifndef WIREUP_TESTS_SCRIPT_H
 #define WIREUP_TESTS_SCRIPT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -34,7 +33,8 @@ extern struct hint hints[MAX_HINTS];
 extern int nhints;
 
 /* Prints a line that starts with this rank. */
-void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]]
+void say(const char *format, ...);
 
 /* Ends the program if the text is not a number. */
 int number(const char *text);

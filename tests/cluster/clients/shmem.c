@@ -3,26 +3,23 @@
 
 #include <shmem.h>
 
-static int init(char **arg)
+static int init(char **)
 {
-    (void)arg;
     shmem_init();
     rank = shmem_my_pe();
     size = shmem_n_pes();
     return 0;
 }
 
-static int finalize(char **arg)
+static int finalize(char **)
 {
-    (void)arg;
     shmem_finalize();
     return 0;
 }
 
-static int world(char **arg)
+static int world(char **)
 {
     static int members;
-    (void)arg;
     shmem_int_atomic_inc(&members, 0);
     shmem_barrier_all();
     if (rank == 0)
@@ -37,5 +34,5 @@ static int abort_job(char **arg)
 }
 
 const struct verb client_verbs[] = {
-    {"init", 0, init}, {"finalize", 0, finalize}, {"world", 0, world}, {"abort", 1, abort_job}, {0},
+    {"init", 0, init}, {"finalize", 0, finalize}, {"world", 0, world}, {"abort", 1, abort_job}, {},
 };

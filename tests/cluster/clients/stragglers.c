@@ -17,22 +17,21 @@ static int count_others(const char *path)
     if (!file)
         return -1;
     while (fgets(line, sizeof line, file))
-        count += strtol(line, NULL, 10) != getpid();
+        count += strtol(line, nullptr, 10) != getpid();
     fclose(file);
     return count;
 }
 
-int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+int slurm_spank_task_exit(spank_t spank, int, char **)
 {
     char pattern[128];
     uint32_t job, step;
     glob_t found;
-    (void)argc, (void)argv;
     spank_get_item(spank, S_JOB_ID, &job);
     spank_get_item(spank, S_JOB_STEPID, &step);
     snprintf(pattern, sizeof pattern,
              "/sys/fs/cgroup/freezer/slurm*/uid_*/job_%u/step_%u/cgroup.procs", job, step);
-    if (glob(pattern, 0, NULL, &found) == 0)
+    if (glob(pattern, 0, nullptr, &found) == 0)
         slurm_info("stragglers: %d", count_others(found.gl_pathv[0]));
     globfree(&found);
     return 0;

@@ -48,9 +48,9 @@ static void ring(void)
     OK(PMIX_Ring(label("rank", 0, rank), &position, &count, left, right, TEXT_SIZE));
     OK(PMI2_KVS_Put(label("at", 0, position), label("rank", 0, rank)));
     OK(PMI2_KVS_Fence());
-    OK(PMI2_KVS_Get(NULL, -1, label("at", 0, (position + 1) % count), text, TEXT_SIZE, &length));
+    OK(PMI2_KVS_Get(nullptr, -1, label("at", 0, (position + 1) % count), text, TEXT_SIZE, &length));
     OK(strcmp(text, right));
-    OK(PMI2_KVS_Get(NULL, -1, label("at", 0, (position + count - 1) % count), text, TEXT_SIZE,
+    OK(PMI2_KVS_Get(nullptr, -1, label("at", 0, (position + count - 1) % count), text, TEXT_SIZE,
                     &length));
     OK(strcmp(text, left));
 }
@@ -59,7 +59,7 @@ static void ring(void)
 static void offline(void)
 {
     const char *variable = getenv("PMI_FD");
-    int fd = variable ? (int)strtol(variable, NULL, 10) : -1, saved = dup(fd);
+    int fd = variable ? (int)strtol(variable, nullptr, 10) : -1, saved = dup(fd);
 
     EXPECT(saved >= 0 && close(fd) == 0);
     check_round(2);
@@ -74,14 +74,14 @@ static void spawn(const char *program)
     char child[TEXT_SIZE];
     int error = 1;
 
-    OK(PMI2_Job_Spawn(1, &program, (int[]){1}, (const char **[]){arguments}, (int[]){1}, NULL, NULL,
-                      1, preput, child, sizeof child, &error));
+    OK(PMI2_Job_Spawn(1, &program, (int[]){1}, (const char **[]){arguments}, (int[]){1}, nullptr,
+                      nullptr, 1, preput, child, sizeof child, &error));
     OK(error);
-    while (PMI2_Nameserv_lookup("done", NULL, text, sizeof text) != 0)
+    while (PMI2_Nameserv_lookup("done", nullptr, text, sizeof text) != 0)
         usleep(20000);
     OK(strcmp(text, child));
-    OK(PMI2_Nameserv_publish("seen", NULL, "yes"));
-    while (PMI2_Nameserv_lookup("done", NULL, text, sizeof text) == 0)
+    OK(PMI2_Nameserv_publish("seen", nullptr, "yes"));
+    while (PMI2_Nameserv_lookup("done", nullptr, text, sizeof text) == 0)
         usleep(20000);
 }
 
@@ -89,15 +89,15 @@ static void child(void)
 {
     char parent[TEXT_SIZE];
 
-    OK(PMI2_KVS_Get(NULL, -1, "parent", parent, sizeof parent, &length));
-    OK(PMI2_Job_Connect(parent, NULL));
+    OK(PMI2_KVS_Get(nullptr, -1, "parent", parent, sizeof parent, &length));
+    OK(PMI2_Job_Connect(parent, nullptr));
     OK(PMI2_KVS_Get(parent, 0, label("key", 1, 0), text, sizeof text, &length));
     OK(strcmp(text, label("value", 1, 0)));
     OK(PMI2_Job_Disconnect(parent));
-    OK(PMI2_Nameserv_publish("done", NULL, job));
-    while (PMI2_Nameserv_lookup("seen", NULL, text, sizeof text) != 0)
+    OK(PMI2_Nameserv_publish("done", nullptr, job));
+    while (PMI2_Nameserv_lookup("seen", nullptr, text, sizeof text) != 0)
         usleep(20000);
-    OK(PMI2_Nameserv_unpublish("done", NULL));
+    OK(PMI2_Nameserv_unpublish("done", nullptr));
 }
 
 int main(int argc, char **argv)

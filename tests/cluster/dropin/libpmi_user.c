@@ -75,11 +75,11 @@ static void names(void)
 
 static void spawn(const char *program)
 {
-    const char *arguments[] = {"child", NULL};
+    const char *arguments[] = {"child", nullptr};
     int errors[2] = {1, 1};
 
-    OK(PMI_Spawn_multiple(1, &program, (const char **[]){arguments}, (int[]){2}, NULL, NULL, 1,
-                          &(struct pmi_pair){"gift", "from-parent"}, errors));
+    OK(PMI_Spawn_multiple(1, &program, (const char **[]){arguments}, (int[]){2}, nullptr, nullptr,
+                          1, &(struct pmi_pair){"gift", "from-parent"}, errors));
     EXPECT(errors[0] == 0 && errors[1] == 1);
 }
 
