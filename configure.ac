@@ -13,7 +13,7 @@ AC_PREPROC_IFELSE([AC_LANG_SOURCE([[
 #error too old
 #endif
 ]])], [],
-  [AC_MSG_ERROR([$CC is too old; install GCC 16 or later (see docs/install.md), or name it with CC=])])
+  [AC_MSG_ERROR([$CC is too old; install GCC 16 or later, or name it with CC=])])
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 

@@ -65,7 +65,7 @@ enum message_type {
     MESSAGE_TYPES
 };
 
-/* Rank, pid, program, enum dialect or 0, enum rank_state, and whether it waits in the collective;
+/* Rank, pid, program, enum dialect, enum rank_state, and whether it waits in the collective;
  * in the answer to MESSAGE_STATUS, whether others wait for it. */
 #define SURVEY_RANK "(uiayyyb)"
 /* Key, value, whether it is text, the owner's job and rank. */

@@ -61,10 +61,12 @@ int stub_main(void)
         say("this task was not spawned by wireup");
         return EXIT_CANNOT_RUN;
     }
-    unsetenv(SPAWNED_VARIABLE);
+    uint32_t rank = setting_number(text);
     size_t app = 0;
-    for (uint32_t rank = setting_number(text); app + 1 < g_variant_n_children(spawned.apps) &&
-                                               rank >= spawned_app_size(spawned.apps, app);)
+
+    unsetenv(SPAWNED_VARIABLE);
+    while (app + 1 < g_variant_n_children(spawned.apps) &&
+           rank >= spawned_app_size(spawned.apps, app))
         rank -= spawned_app_size(spawned.apps, app++);
     return run(g_variant_get_child_value(spawned.apps, app));
 }

@@ -29,6 +29,7 @@ enum setting_id {
 
 /* Bits, so that a set of them is a step's offer. */
 enum dialect {
+    DIALECT_NONE = 0,
     DIALECT_PMI1 = 1,
     DIALECT_PMI2 = 2,
     DIALECT_PMIX = 4,

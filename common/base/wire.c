@@ -102,7 +102,7 @@ static bool takes_rest_of_line(const char *key, const char *end)
 
 static char *split_line(char *at, char *end, enum wire_direction direction)
 {
-    char *out = at, *key = nullptr, *equals = nullptr, *stop = nullptr;
+    char *out = at, *key = nullptr, *equals = nullptr, *stop = at;
 
     end[-1] = ' ';
     for (char *space; at < end; at = space + 1) {

@@ -178,11 +178,10 @@ void tasks_vanish(struct host *host, uint32_t index)
 /* The protocol that speaks on the task's own socket. */
 static struct served *socket_protocol(struct node *node)
 {
-    struct served *served = node->served;
-
-    while (!served->protocol->feed)
-        served++;
-    return served;
+    for (size_t i = 0; i < PROTOCOL_COUNT; i++)
+        if (node->served[i].protocol->feed)
+            return &node->served[i];
+    g_assert_not_reached();
 }
 
 /* A shell keeps the socket open after the program that it ran has died. */

@@ -12,7 +12,7 @@ struct local {
     pid_t program;        /* the process that last initialised on the socket, if not the task */
     struct timer *delay;  /* for a status that is promised, or a task that may follow its program */
     unsigned active;      /* a bit for each protocol between init and finalize */
-    enum dialect dialect; /* 0 until it has initialised */
+    enum dialect dialect; /* none until it has initialised */
     bool attached, exited, vanished;
     bool unread;      /* it has written to its socket before the start */
     bool was_waiting; /* when it vanished */

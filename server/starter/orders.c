@@ -37,7 +37,7 @@ int orders_read(struct orders *orders, const char *path, struct error *err)
 
     if (path)
         fclose(file);
-    if (!complete)
+    if (!complete) // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): g_autofree frees the lines
         return errorf(err, "no orders came from wireup run; does a login script read its input?");
     if (strcmp(heading, HEADING) != 0)
         return errorf(err,

@@ -187,10 +187,13 @@ static void answer(int local, const char *request)
         memcpy(own[local] + KEY, strstr(key, "value=") + strlen("value="), CARD);
         reply(task, framed ? "cmd=kvs-put-response;rc=0;" : "cmd=put_result rc=0\n");
     } else if (key) {
+        const char *entry = *find(key, length);
+
+        require(entry, "finding a key");
         snprintf(text, sizeof text,
                  framed ? "cmd=kvs-get-response;rc=0;found=TRUE;value=%s;"
                         : "cmd=get_result rc=0 value=%s\n",
-                 *find(key, length) + KEY);
+                 entry + KEY);
         reply(task, text);
     } else if (strncmp(verb, framed ? "fence" : "barri", 5) == 0) {
         task->release = framed ? "cmd=kvs-fence-response;rc=0;" : "cmd=barrier_out\n";

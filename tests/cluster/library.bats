@@ -166,6 +166,14 @@ C
     done
 }
 
+@test "the header serves C99, and C++" {
+    echo '#include <wireup.h>' >only.c
+    for language in "c -std=c99" "c++ -std=c++11"; do
+        # shellcheck disable=SC2046,SC2086
+        cc -x $language -pedantic-errors -fsyntax-only $(pkg-config --cflags wireup) only.c
+    done
+}
+
 @test "a process uses libwireup beside its MPI" {
     local mpi
     for mpi in openmpi mpich; do

@@ -264,14 +264,14 @@ static void write_plan(void)
     g_autofree char *hosts = g_strdup_printf("node[00001-%05d]", options.nodes);
     struct launch_header header = {.size = options.nodes * options.ranks,
                                    .hosts_length = strlen(hosts) + 1};
-    FILE *file = fdopen(memfd_create("plan", 0), "w");
+    g_autoptr(GString) plan = g_string_new_len((char *)&header, sizeof header);
 
-    fwrite(&header, sizeof header, 1, file);
     for (uint32_t rank = 0; rank < header.size; rank++)
-        fwrite(&(uint32_t){rank / options.ranks}, sizeof rank, 1, file);
-    fwrite(hosts, 1, header.hosts_length, file);
-    fflush(file);
-    dup2(fileno(file), LAUNCH_PLAN_FD);
+        g_string_append_len(plan, (char *)&(uint32_t){rank / options.ranks}, sizeof rank);
+    g_string_append_len(plan, hosts, header.hosts_length);
+    dup2(memfd_create("plan", 0), LAUNCH_PLAN_FD);
+    if (write(LAUNCH_PLAN_FD, plan->str, plan->len) != (ssize_t)plan->len)
+        g_error("cannot write the plan");
 }
 
 /* Its own loop returns at once, and leaves it to the simulation's. */

@@ -68,6 +68,7 @@ static void *serve(void *)
     char line[4096];
     bool rival = false;
 
+    g_assert(in);
     while (fgets(line, sizeof line, in)) {
         if (g_str_has_prefix(line, "cmd=put "))
             serve_put(fd, line);
