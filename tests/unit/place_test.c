@@ -222,7 +222,7 @@ START_TEST(a_step_without_a_topology_is_placed_on_this_machine)
 {
     g_autofree char *here = g_strdup_printf("%d", sched_getcpu());
     struct step_node node = {
-        .name = "n1", .cpus = here, .count = 1, .ranks = (uint32_t[]){}, .bind_to = "core"};
+        .name = "n1", .cpus = here, .count = 1, .ranks = (uint32_t[]){0}, .bind_to = "core"};
     g_auto(GStrv) cpus = nullptr;
     g_auto(GStrv) reports = nullptr;
 
