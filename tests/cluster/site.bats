@@ -29,6 +29,15 @@ load own-cluster
     nothing_left
 }
 
+# Slurm kills the daemon soon after its tasks, so it must not linger as it does with the SPANK plugin.
+@test "the mpi plugin alone cleans up after an abort, under proctrack/cgroup" {
+    own_cluster --nodes 2 --cgroup --plugstack ""
+    try srun -w n1,n2 --ntasks-per-node=2 sh -c 'touch /tmp/mine$$
+        exec pmix init clean-file=/tmp/mine$$ fence 3:abort=42 sleep=600'
+    exits 42
+    nothing_left
+}
+
 @test "Slurm's other mpi plugins still work beside wireup's" {
     own_cluster --nodes 2
     try srun --mpi=pmi2 -N2 -n4 pmi2 init exchange=1,100 finalize

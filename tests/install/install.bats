@@ -94,6 +94,11 @@ left() {
     [[ -z $(left /opt) ]]
 }
 
+@test "configure refuses an old compiler, and names the one to install" {
+    if source/configure CC="gcc -U__GNUC__ -D__GNUC__=15" >log 2>&1; then fail "it went on"; fi
+    grep 'too old; install GCC 16' log
+}
+
 @test "from a clone, by a user, into a prefix of their own" {
     "$TOP/contrib/cluster" up --nodes 2
     rm -r source/{configure,Makefile.in,aclocal.m4,config.h.in,build-aux}
