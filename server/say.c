@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 [[gnu::format(printf, 1, 0)]]
-static void say_list(const char *format, va_list args);
-
 static void say_list(const char *format, va_list args)
 {
     g_autofree char *text = g_strdup_vprintf(format, args);

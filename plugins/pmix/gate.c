@@ -76,8 +76,6 @@ static void destroy(void *self)
 }
 
 [[gnu::format(printf, 2, 3)]]
-static void add(GPtrArray *variables, const char *format, ...);
-
 static void add(GPtrArray *variables, const char *format, ...)
 {
     va_list args;
