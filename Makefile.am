@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir) \
 	-DWIREUP_LIBEXECDIR='"$(pkglibexecdir)"' -DWIREUP_PKGLIBDIR='"$(pkglibdir)"' \
 	-DWIREUP_SLURM_PLUGINDIR='"$(slurmplugindir)"' \
 	$(GLIB_CFLAGS) $(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(PMIX_CFLAGS) $(SLURM_CPPFLAGS)
-AM_CFLAGS = -std=gnu23 $(WARN_CFLAGS)
+AM_CFLAGS = -std=gnu23 -fno-semantic-interposition $(WARN_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
 # Each folder's build.mk adds to these.

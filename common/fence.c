@@ -1,5 +1,9 @@
 #include "common/fence.h"
 
+enum {
+    FEW_PARTIES = 32 /* it is quicker to look through so many than to keep them in a set */
+};
+
 struct fence {
     const struct fence_ops *ops;
     void *arg;
@@ -9,7 +13,7 @@ struct fence {
 };
 
 struct party {
-    uint64_t id;
+    uintptr_t id;
     fence_answer_fn *answer;
     void *arg;
 };
@@ -18,8 +22,8 @@ struct fence_round {
     struct fence *fence;
     GList in_fence;
     GBytes *key;
-    GHashTable *joined; /* a set of struct party, by id */
-    GPtrArray *parties;
+    GArray *parties;
+    GHashTable *later; /* the ids of those past FEW_PARTIES, if there are any */
     GPtrArray *pieces;
     int64_t missing;
 };
@@ -44,8 +48,7 @@ static struct fence_round *round_create(struct fence *fence, GBytes *key)
         *round = (struct fence_round){
             .fence = fence,
             .in_fence = {.data = round},
-            .joined = g_hash_table_new(g_int64_hash, g_int64_equal),
-            .parties = g_ptr_array_new_with_free_func(g_free),
+            .parties = g_array_new(FALSE, FALSE, sizeof(struct party)),
             .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         };
     }
@@ -56,8 +59,7 @@ static struct fence_round *round_create(struct fence *fence, GBytes *key)
 
 static void round_free(struct fence_round *round)
 {
-    g_hash_table_unref(round->joined);
-    g_ptr_array_unref(round->parties);
+    g_array_unref(round->parties);
     g_ptr_array_unref(round->pieces);
     g_free(round);
 }
@@ -68,9 +70,8 @@ static void round_destroy(struct fence_round *round)
 
     g_queue_unlink(&fence->rounds, &round->in_fence);
     g_bytes_unref(round->key);
-    g_hash_table_remove_all(round->joined);
-    g_ptr_array_set_size(round->parties, 0);
-    g_ptr_array_set_size(round->pieces, 0);
+    g_clear_pointer(&round->later, g_hash_table_unref);
+    g_array_set_size(round->parties, 0);
     g_clear_pointer(&fence->spare, round_free);
     fence->spare = round;
 }
@@ -105,26 +106,37 @@ static void hand_over(struct fence_round *round)
     fence_round_answer(round, &(struct fence_answer){STATUS_UNREACHABLE, nothing, 0, 0});
 }
 
-void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
+static const struct party *party_at(const struct fence_round *round, uint32_t index)
+{
+    return &g_array_index(round->parties, struct party, index);
+}
+
+static void add_party(struct fence_round *round, struct party party)
+{
+    g_array_append_val(round->parties, party);
+    if (round->parties->len <= FEW_PARTIES)
+        return;
+    if (!round->later)
+        round->later = g_hash_table_new(nullptr, nullptr);
+    g_hash_table_add(round->later, GSIZE_TO_POINTER(party.id));
+}
+
+void fence_join(struct fence *fence, GBytes *key, uintptr_t party, GBytes *data,
                 fence_answer_fn *answer, void *arg)
 {
     fence_join_pieces(fence, key, party, &data, data != nullptr, answer, arg);
 }
 
-void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes *const *pieces,
+void fence_join_pieces(struct fence *fence, GBytes *key, uintptr_t party, GBytes *const *pieces,
                        size_t count, fence_answer_fn *answer, void *arg)
 {
-    GQueue *queue = g_hash_table_lookup(fence->gathering, key);
-    struct party *joiner = g_new(struct party, 1);
-
+    GQueue *queue = fence->rounds.head ? g_hash_table_lookup(fence->gathering, key) : nullptr;
     GList *at = queue ? queue->head : nullptr;
     while (at && fence_round_has(at->data, party))
         at = at->next;
     struct fence_round *round = at ? at->data : round_create(fence, key);
 
-    *joiner = (struct party){party, answer, arg};
-    g_ptr_array_add(round->parties, joiner);
-    g_hash_table_add(round->joined, joiner);
+    add_party(round, (struct party){party, answer, arg});
     for (size_t i = 0; i < count; i++)
         if (g_bytes_get_size(pieces[i]))
             g_ptr_array_add(round->pieces, g_bytes_ref(pieces[i]));
@@ -165,12 +177,15 @@ GBytes *fence_round_key(const struct fence_round *round)
 
 void *fence_round_first(const struct fence_round *round)
 {
-    return ((const struct party *)round->parties->pdata[0])->arg;
+    return party_at(round, 0)->arg;
 }
 
-bool fence_round_has(const struct fence_round *round, uint64_t party)
+bool fence_round_has(const struct fence_round *round, uintptr_t party)
 {
-    return g_hash_table_contains(round->joined, &party);
+    for (guint i = 0; i < MIN(round->parties->len, FEW_PARTIES); i++)
+        if (party_at(round, i)->id == party)
+            return true;
+    return round->later && g_hash_table_contains(round->later, GSIZE_TO_POINTER(party));
 }
 
 uint32_t fence_round_size(const struct fence_round *round)
@@ -183,18 +198,19 @@ const GPtrArray *fence_round_pieces(const struct fence_round *round)
     return round->pieces;
 }
 
-uint64_t fence_round_party(const struct fence_round *round, uint32_t index)
+uintptr_t fence_round_party(const struct fence_round *round, uint32_t index)
 {
-    return ((const struct party *)round->parties->pdata[index])->id;
+    return party_at(round, index)->id;
 }
 
 void fence_round_answer(struct fence_round *round, const struct fence_answer *answer)
 {
     const struct party *self = nullptr;
 
-    g_ptr_array_set_size(round->pieces, 0);
+    if (round->pieces->len)
+        g_ptr_array_set_size(round->pieces, 0);
     for (guint i = 0; i < round->parties->len; i++) {
-        const struct party *party = round->parties->pdata[i];
+        const struct party *party = party_at(round, i);
 
         if (party->id == FENCE_SELF)
             self = party;

@@ -38,11 +38,11 @@ struct fence *fence_create(const struct fence_ops *ops, void *arg);
 void fence_destroy(struct fence *fence);
 
 /* Adds a party to the oldest round with this key that it has not joined. `data` may be NULL. */
-void fence_join(struct fence *fence, GBytes *key, uint64_t party, GBytes *data,
+void fence_join(struct fence *fence, GBytes *key, uintptr_t party, GBytes *data,
                 fence_answer_fn *answer, void *arg);
 
 /* The same for a contribution in several pieces, which stay together. */
-void fence_join_pieces(struct fence *fence, GBytes *key, uint64_t party, GBytes *const *pieces,
+void fence_join_pieces(struct fence *fence, GBytes *key, uintptr_t party, GBytes *const *pieces,
                        size_t count, fence_answer_fn *answer, void *arg);
 
 /* Call it when parties have gone. */
@@ -50,10 +50,10 @@ void fence_recount(struct fence *fence);
 
 GBytes *fence_round_key(const struct fence_round *round);
 void *fence_round_first(const struct fence_round *round); /* the argument of the first to join */
-bool fence_round_has(const struct fence_round *round, uint64_t party);
+bool fence_round_has(const struct fence_round *round, uintptr_t party);
 uint32_t fence_round_size(const struct fence_round *round);           /* how many have joined */
 const GPtrArray *fence_round_pieces(const struct fence_round *round); /* of GBytes */
-uint64_t fence_round_party(const struct fence_round *round, uint32_t index);
+uintptr_t fence_round_party(const struct fence_round *round, uint32_t index);
 
 /* Data on its way out, which is freed as it is cut into parts. All zeros is an empty one. */
 struct fence_load {
@@ -72,7 +72,7 @@ void fence_round_conclude(struct fence_round *round, uint64_t context);
 
 /* Passes on one part of an answer; the last frees the round. Parties get it in the order in which
  * they joined, except that FENCE_SELF is last: a daemon may not outlive its own tasks' release. */
-constexpr uint64_t FENCE_SELF = UINT64_MAX;
+constexpr uintptr_t FENCE_SELF = UINTPTR_MAX;
 void fence_round_answer(struct fence_round *round, const struct fence_answer *answer);
 
 /* Contexts count up from here: from a start that differs between owners, and is never 0. */

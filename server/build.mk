@@ -48,6 +48,7 @@ server_wireupd_SOURCES = \
 	server/node/timing.c \
 	server/node/tree.c \
 	server/node/waits.c \
+	server/node/will.c \
 	server/roles.h \
 	server/say.c \
 	server/search.c \

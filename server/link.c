@@ -323,7 +323,9 @@ static void emit(struct link *link, const struct message *message, GBytes *const
     for (size_t i = 0; i < count; i++)
         data_length += g_bytes_get_size(data[i]);
     size_t head_length = MESSAGE_HEADER_SIZE + args_length;
-    g_autofree unsigned char *head = g_malloc(head_length);
+    unsigned char small[256];
+    g_autofree unsigned char *large = head_length > sizeof small ? g_malloc(head_length) : nullptr;
+    unsigned char *head = large ? large : small;
     message_header(message, args_length, MIN(data_length, G_MAXUINT32), head);
     if (args_length)
         g_variant_store(args, head + MESSAGE_HEADER_SIZE);
@@ -331,7 +333,7 @@ static void emit(struct link *link, const struct message *message, GBytes *const
         stream_write_parts(link->stream, head, head_length, data, count);
         return;
     }
-    g_ptr_array_add(link->dialling->held, g_bytes_new_take(g_steal_pointer(&head), head_length));
+    g_ptr_array_add(link->dialling->held, g_bytes_new(head, head_length));
     for (size_t i = 0; i < count; i++)
         g_ptr_array_add(link->dialling->held, g_bytes_ref(data[i]));
 }
@@ -346,8 +348,8 @@ void link_send_data(struct link *link, enum message_type type, GBytes *data)
     emit(link, &(struct message){.type = type}, &data, 1);
 }
 
-void link_call(struct link *link, enum message_type type, GVariant *args, const GPtrArray *data,
-               reply_fn *reply, void *arg)
+void link_call_pieces(struct link *link, enum message_type type, GVariant *args,
+                      GBytes *const *pieces, size_t count, reply_fn *reply, void *arg)
 {
     struct call call = {type, reply, arg};
 
@@ -360,8 +362,8 @@ void link_call(struct link *link, enum message_type type, GVariant *args, const 
     *kept = call;
     link->last_call += link->last_call == G_MAXUINT32 ? 2 : 1;
     g_hash_table_insert(link->calls, GUINT_TO_POINTER(link->last_call), kept);
-    emit(link, &(struct message){.type = type, .call = link->last_call, .args = args},
-         data ? (GBytes *const *)data->pdata : nullptr, data ? data->len : 0);
+    emit(link, &(struct message){.type = type, .call = link->last_call, .args = args}, pieces,
+         count);
 }
 
 struct request *request_create(struct link *link, const struct message *message)

@@ -63,10 +63,17 @@ void link_send(struct link *link, enum message_type type, GVariant *args);
 void link_send_data(struct link *link, enum message_type type, GBytes *data);
 
 /* `reply` runs for each part of the answer, never with NULL args or data. `link` may be NULL, and
- * then the call fails at once. `data` is an array of GBytes, or NULL. */
+ * then the call fails at once. The pieces arrive joined. */
 typedef void reply_fn(void *arg, const struct message *reply);
-void link_call(struct link *link, enum message_type type, GVariant *args, const GPtrArray *data,
-               reply_fn *reply, void *arg);
+void link_call_pieces(struct link *link, enum message_type type, GVariant *args,
+                      GBytes *const *pieces, size_t count, reply_fn *reply, void *arg);
+
+/* `data` may be NULL. */
+static inline void link_call(struct link *link, enum message_type type, GVariant *args,
+                             GBytes *data, reply_fn *reply, void *arg)
+{
+    link_call_pieces(link, type, args, &data, data != nullptr, reply, arg);
+}
 
 /* A call that has been received. It may outlive its link, and its last reply frees it. */
 struct request;

@@ -16,7 +16,7 @@ static const struct {
     [MESSAGE_ABORT] = {"(uiay)"},
     [MESSAGE_FAIL] = {"ay"},
     [MESSAGE_SAY] = {"ay"},
-    [MESSAGE_LEGACY] = {"(ayu)"},
+    [MESSAGE_LEGACY] = {"a(ayuu)"},
     [MESSAGE_SPAWN] = {SPAWN_REQUEST, "(ayv)"},
     [MESSAGE_SURVEY] = {"ay", "(uua" SURVEY_RANK ")"},
     [MESSAGE_SIGNAL] = {"i"},
@@ -59,6 +59,15 @@ void message_header(const struct message *message, size_t args_length, size_t da
     memcpy(header, &fields, sizeof fields);
 }
 
+static GBytes *copy_of(const char *bytes, size_t length)
+{
+    static GBytes *empty;
+
+    if (length)
+        return g_bytes_new(bytes, length);
+    return g_bytes_ref(empty ? empty : (empty = g_bytes_new(nullptr, 0)));
+}
+
 ssize_t message_parse(const char *bytes, size_t length, struct message *message, GBytes **raw_args)
 {
     struct header header;
@@ -74,11 +83,10 @@ ssize_t message_parse(const char *bytes, size_t length, struct message *message,
     if (length < total)
         return 0;
     bytes += sizeof header;
-    *raw_args = g_bytes_new(bytes, header.args_length);
-    *message =
-        (struct message){header.type, header.status,
-                         header.call, header.remaining,
-                         nullptr,     g_bytes_new(bytes + header.args_length, header.data_length)};
+    *raw_args = copy_of(bytes, header.args_length);
+    *message = (struct message){
+        header.type,      header.status, header.call,
+        header.remaining, nullptr,       copy_of(bytes + header.args_length, header.data_length)};
     return (ssize_t)total;
 }
 

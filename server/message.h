@@ -22,7 +22,7 @@ enum message_type {
     MESSAGE_ABORT,   /* rank, code, text */
     MESSAGE_FAIL,    /* text */
     MESSAGE_SAY,     /* text */
-    MESSAGE_LEGACY,  /* protocol, rank; data -> */
+    MESSAGE_LEGACY,  /* [protocol, rank, length]; their data -> */
     MESSAGE_SPAWN,   /* rank, [SPAWN_APP], preput, oversubscribe, must_init -> job, map */
 
     /* From a coordinator to its nodes. */

@@ -179,9 +179,8 @@ static void on_readable(evutil_socket_t fd, short, void *arg)
         await_input(console);
         return;
     }
-    g_autoptr(GPtrArray) data = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_autoptr(GBytes) data = g_bytes_new(bytes, MAX(got, 0));
 
-    g_ptr_array_add(data, g_bytes_new(bytes, MAX(got, 0)));
     link_call(console->reader, MESSAGE_INPUT, nullptr, data, on_fed, console);
 }
 

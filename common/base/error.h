@@ -9,7 +9,7 @@ struct error {
 
 /* Sets err's text and returns -1, keeping errno. err may be NULL, and its own text may be among
  * the arguments. */
-[[gnu::format(printf, 2, 3)]]
+[[gnu::cold, gnu::format(printf, 2, 3)]]
 int errorf(struct error *err, const char *format, ...);
 
 #endif

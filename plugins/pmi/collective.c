@@ -27,24 +27,25 @@ struct round {
     struct member *members;
     char *group;   /* a digest of the members; NULL for the whole step */
     bool confined; /* every member is on this node */
-    struct seat *seats;
     uint32_t missing;
     bool collecting;
     GBytes *kept; /* the news of a confined round, which need not travel */
     uint64_t mark;
     GByteArray *rest; /* of the last part of the result */
     bool failed;
+    GList link;
     struct error err;
+    struct seat seats[];
 };
 
 void pmi_free_round(void *data)
 {
     struct round *round = data;
 
+    g_queue_unlink(&round->engine->rounds, &round->link);
     g_free(round->tag);
     g_free(round->members);
     g_free(round->group);
-    g_free(round->seats);
     if (round->kept)
         g_bytes_unref(round->kept);
     g_clear_pointer(&round->rest, g_byte_array_unref);
@@ -54,7 +55,6 @@ void pmi_free_round(void *data)
 /* Fails every request if there is a reason. Otherwise a ring's have been answered already. */
 static void close_round(struct round *round, const char *reason)
 {
-    g_queue_remove(&round->engine->rounds, round);
     for (uint32_t i = 0; i < round->engine->step->task_count; i++) {
         struct pmi_request *request = round->seats[i].request;
 
@@ -247,18 +247,18 @@ static struct round *open_round(struct pmi_engine *engine, enum collective_kind 
                                 const GArray *ranks, const char *group, const char *tag)
 {
     const struct step *step = engine->step;
-    struct round *round = g_new0(struct round, 1);
+    struct round *round = g_malloc(sizeof *round + step->task_count * sizeof *round->seats);
     uint32_t count = ranks ? ranks->len : 0, here = 0;
 
-    round->engine = engine;
-    round->tag = g_strdup(tag);
-    round->group = g_strdup(group);
-    round->members = g_new(struct member, count);
+    *round = (struct round){.engine = engine,
+                            .tag = g_strdup(tag),
+                            .members = g_new(struct member, count),
+                            .group = g_strdup(group),
+                            .link.data = round};
     for (uint32_t i = 0; i < count; i++)
         round->members[i] = (struct member){step->name, g_array_index(ranks, uint32_t, i)};
-    round->seats = g_new0(struct seat, step->task_count);
     for (uint32_t i = 0; i < step->task_count; i++) {
-        round->seats[i].member = key_ranks_have(ranks, step->tasks[i].rank);
+        round->seats[i] = (struct seat){key_ranks_have(ranks, step->tasks[i].rank), nullptr};
         here += round->seats[i].member;
     }
     round->confined = here == count;
@@ -268,7 +268,7 @@ static struct round *open_round(struct pmi_engine *engine, enum collective_kind 
                                             .member_count = count,
                                             .collects = !round->confined};
     count_missing(round);
-    g_queue_push_tail(&engine->rounds, round);
+    g_queue_push_tail_link(&engine->rounds, &round->link);
     return round;
 }
 

@@ -46,7 +46,7 @@ struct pmi_request {
     uint32_t local;
     unsigned conversation;
     enum wire_format format;
-    char reply[48];
+    const char *reply;
     char thrid[32]; /* these two are echoed in any reply, or MPICH would crash */
     char tag[16];
     GList link;
@@ -64,7 +64,7 @@ void pmi_acknowledge(const struct pmi_request *request);
 void pmi_fail(const struct pmi_request *request, const char *reason);
 /* As pmi_fail(), for a request that is at fault. Many clients drop the reason, so the user is told
  * of each task's first. */
-[[gnu::format(printf, 2, 3)]]
+[[gnu::cold, gnu::format(printf, 2, 3)]]
 void pmi_refuse(const struct pmi_request *request, const char *format, ...);
 /* Returns the field, or refuses the request and returns NULL if it is absent or too long. An empty
  * one counts as absent unless `limit` is PMI_VALUE_MAX. */

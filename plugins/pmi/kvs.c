@@ -8,6 +8,7 @@
 
 enum {
     BATCH = 64,
+    USUAL_LOG = 500,
     GROUPS_REMEMBERED = 64, /* to forget one only makes its next barrier carry some puts again */
 };
 
@@ -24,9 +25,16 @@ struct kvs {
     GString *scratch; /* one value, on its way in or out */
 };
 
+static char *room(struct kvs *kvs, size_t size)
+{
+    if (size > kvs->scratch->len)
+        g_string_set_size(kvs->scratch, size);
+    return kvs->scratch->str;
+}
+
 static const char *squeezed(struct kvs *kvs, const char *value)
 {
-    return squeeze(value, g_string_set_size(kvs->scratch, SQUEEZED_SIZE(strlen(value)))->str);
+    return squeeze(value, room(kvs, SQUEEZED_SIZE(strlen(value))));
 }
 
 struct kvs *kvs_create(char *const *preput, struct error *err)
@@ -81,9 +89,10 @@ const char *kvs_get(struct kvs *kvs, const char *key)
 
     if (!store_get(kvs->store, key, &entry))
         return nullptr;
-    g_string_set_size(kvs->scratch, 2 * strlen(entry.value));
-    unsqueeze(entry.value, kvs->scratch->str, kvs->scratch->len + 1);
-    return kvs->scratch->str;
+    size_t size = 2 * strlen(entry.value) + 1;
+    char *value = room(kvs, size);
+    unsqueeze(entry.value, value, size);
+    return value;
 }
 
 /* Makes the log whole again, which only overlapping and failed barriers need. */
@@ -108,7 +117,7 @@ GBytes *kvs_news(struct kvs *kvs, const char *group, uint64_t *mark)
         return nullptr;
     if (!group) {
         kvs->travelling = g_string_free_to_bytes(kvs->log);
-        kvs->log = g_string_new(nullptr);
+        kvs->log = g_string_sized_new(USUAL_LOG);
         return g_bytes_ref(kvs->travelling);
     }
     /* The clock goes too, under no key: it stands for puts that came here from other groups. */
@@ -153,6 +162,7 @@ static bool take_offer(struct kvs *kvs, struct records *records, struct store_of
         return false;
     offer->key_size = entry->value - entry->key;
     offer->value_size = records->at - entry->value;
+    store_prepare(kvs->store, offer);
     kvs->clock = MAX(kvs->clock, entry->stamp);
     return true;
 }

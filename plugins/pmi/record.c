@@ -4,10 +4,13 @@
 
 void record_append(GString *out, uint32_t number, const char *first, const char *second)
 {
+    size_t start = out->len, first_size = strlen(first) + 1, second_size = strlen(second) + 1;
+    char *at =
+        g_string_set_size(out, start + sizeof number + first_size + second_size)->str + start;
+
     number = GUINT32_TO_LE(number);
-    g_string_append_len(out, (const char *)&number, sizeof number);
-    g_string_append_len(out, first, (gssize)strlen(first) + 1);
-    g_string_append_len(out, second, (gssize)strlen(second) + 1);
+    at = mempcpy(at, &number, sizeof number);
+    memcpy(mempcpy(at, first, first_size), second, second_size);
 }
 
 struct records records_of(GBytes *bytes)

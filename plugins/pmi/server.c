@@ -127,7 +127,7 @@ static void on_finalize(struct pmi_request *request, const struct wire_message *
     struct pmi_engine *engine = request->engine;
 
     if (message->format != WIRE_FRAME)
-        g_strlcpy(request->reply, "finalize_ack", sizeof request->reply);
+        request->reply = "finalize_ack";
     /* Two libraries in one process may each init and finalize. */
     if (!engine->tasks[request->local].initialized) {
         pmi_acknowledge(request);
@@ -167,7 +167,7 @@ static void on_abort(struct pmi_request *request, const struct wire_message *mes
 }
 
 static const struct command {
-    const char *name, *reply;
+    char name[20], reply[28];
     pmi_handler *handler;
     bool needs_no_init;
 } commands[] = {
@@ -206,16 +206,17 @@ static void dispatch(struct pmi_request *request, const struct wire_message *mes
 {
     const struct command *command = commands, *end = commands + G_N_ELEMENTS(commands);
 
-    while (command < end && strcmp(command->name, message->command) != 0)
+    while (command < end && !wire_equal(command->name, message->command))
         command++;
     if (command == end) {
-        g_snprintf(request->reply, sizeof request->reply, "%.32s%s", message->command,
-                   message->format == WIRE_FRAME ? "-response" : "_result");
+        g_autofree char *reply = g_strdup_printf(
+            "%.32s%s", message->command, message->format == WIRE_FRAME ? "-response" : "_result");
+
+        request->reply = reply;
         pmi_refuse(request, "there is no command \"%.32s\"", message->command);
         return;
     }
-    g_strlcpy(request->reply, message->format == WIRE_BLOCK ? "spawn_result" : command->reply,
-              sizeof request->reply);
+    request->reply = message->format == WIRE_BLOCK ? "spawn_result" : command->reply;
     if (command->needs_no_init || request->engine->tasks[request->local].admitted)
         command->handler(request, message);
     else
@@ -270,7 +271,7 @@ static void destroy(void *self)
     if (!engine)
         return;
     while (engine->rounds.head)
-        pmi_free_round(g_queue_pop_head(&engine->rounds));
+        pmi_free_round(engine->rounds.head->data);
     while (engine->deferred.head)
         pmi_release(engine->deferred.head->data);
     g_queue_clear(&engine->attribute_waiters);

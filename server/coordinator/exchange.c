@@ -67,9 +67,11 @@ static void on_broker_reply(void *round, const struct message *reply)
 static void on_broker(void *arg, struct link *broker)
 {
     g_autofree struct errand *errand = arg;
+    const GPtrArray *pieces = fence_round_pieces(errand->round);
 
-    link_call(broker, MESSAGE_COLLECT, relay_args(fence_round_key(errand->round), errand->collects),
-              fence_round_pieces(errand->round), on_broker_reply, errand->round);
+    link_call_pieces(broker, MESSAGE_COLLECT,
+                     relay_args(fence_round_key(errand->round), errand->collects),
+                     (GBytes *const *)pieces->pdata, pieces->len, on_broker_reply, errand->round);
 }
 
 /* A long result goes to one node, and from there to the others. They keep it until their calls are
@@ -127,9 +129,9 @@ static void conclude(struct coordinator *coordinator, struct fence_round *round)
     *spread = (struct spread){coordinator, round, context,
                               timer_new(coordinator->loop, end_spread, spread)};
     timer_start(spread->deadline, SPREAD_MILLISECONDS + size / 1024);
-    link_call(coordinator->sites[*nodes].link, MESSAGE_SPREAD,
-              g_variant_new("(t@au)", context, variant_numbers(nodes + 1, count - 1)), pieces,
-              on_spread, spread);
+    link_call_pieces(coordinator->sites[*nodes].link, MESSAGE_SPREAD,
+                     g_variant_new("(t@au)", context, variant_numbers(nodes + 1, count - 1)),
+                     (GBytes *const *)pieces->pdata, pieces->len, on_spread, spread);
 }
 
 static void on_full(void *arg, struct fence_round *round)
@@ -207,12 +209,17 @@ static char *legacy_name(const char *protocol, uint32_t rank)
 
 void exchange_inherit(struct site *site, const struct message *message)
 {
+    size_t at = 0, size = g_bytes_get_size(message->data);
     const char *protocol;
-    uint32_t rank;
+    uint32_t rank, length;
+    GVariantIter items;
 
-    g_variant_get(message->args, "(^&ayu)", &protocol, &rank);
-    g_hash_table_replace(site->coordinator->exchange->legacy, legacy_name(protocol, rank),
-                         g_bytes_ref(message->data));
+    g_variant_iter_init(&items, message->args);
+    for (;
+         g_variant_iter_next(&items, "(^&ayuu)", &protocol, &rank, &length) && length <= size - at;
+         at += length)
+        g_hash_table_replace(site->coordinator->exchange->legacy, legacy_name(protocol, rank),
+                             g_bytes_new_from_bytes(message->data, at, length));
     request_reply(request_create(site->link, message), STATUS_OK, nullptr, nullptr);
 }
 

@@ -122,12 +122,9 @@ void collect_begin(struct host *host, const struct collective *collective, GByte
         entry->rounds = &node->tree_rounds;
         tree_join(node, entry->key, data, on_answer, entry);
     } else {
-        g_autoptr(GPtrArray) pieces = g_ptr_array_new();
-        if (data)
-            g_ptr_array_add(pieces, data);
         entry->rounds = &node->other_rounds;
         spread_expect(node);
         link_call(node->coordinator, MESSAGE_COLLECT, relay_args(entry->key, collective->collects),
-                  pieces, on_coordinator_reply, entry);
+                  data, on_coordinator_reply, entry);
     }
 }

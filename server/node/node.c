@@ -157,7 +157,7 @@ static void leave_when_heard(void *arg)
 
 void node_leave(struct node *node)
 {
-    fetch_bequeath(node, nullptr, nullptr);
+    will_make(node, nullptr, nullptr);
     tasks_flush(node);
     node->leaving = timer_new(node->loop, leave_when_heard, node);
     timer_start(node->leaving, 0);

@@ -74,7 +74,7 @@ void node_join(struct node *node, uint32_t rank);
 void node_try_start(struct node *node);
 void node_leave(struct node *node);
 void node_need(struct host *host);
-[[gnu::format(printf, 2, 3)]]
+[[gnu::cold, gnu::format(printf, 2, 3)]]
 void node_fail(struct node *node, const char *format, ...);
 
 /* hardware.c */
@@ -148,7 +148,9 @@ void fetch_start(struct node *node);
 void fetch_begin(struct host *host, const char *protocol, struct member owner, const char *key,
                  unsigned timeout, outcome_fn *done, void *arg);
 void fetch_serve(struct node *node, struct link *link, const struct message *message);
-void fetch_bequeath(struct node *node, status_fn *done, void *arg);
+
+/* will.c */
+void will_make(struct node *node, status_fn *done, void *arg);
 
 /* services.c */
 void services_publish(struct host *host, uint32_t local, const struct name *names, size_t count,

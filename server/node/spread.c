@@ -13,7 +13,7 @@ struct spreads {
 struct errand {
     struct request *request;
     uint64_t context;
-    GPtrArray *data;
+    GBytes *data;
     GArray *missed;
     unsigned open;
 };
@@ -61,7 +61,7 @@ static void settle(struct errand *errand)
         variant_numbers((const uint32_t *)(void *)errand->missed->data, errand->missed->len),
         nullptr);
     g_array_unref(errand->missed);
-    g_ptr_array_unref(errand->data);
+    g_bytes_unref(errand->data);
     g_free(errand);
 }
 
@@ -94,10 +94,9 @@ void spread_receive(struct node *node, struct link *link, const struct message *
     g_autoptr(GVariant) list = nullptr;
 
     *errand = (struct errand){.request = request_create(link, message),
-                              .data = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                              .data = g_bytes_ref(message->data),
                               .missed = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                               .open = 1};
-    g_ptr_array_add(errand->data, g_bytes_ref(message->data));
     g_variant_get(message->args, "(t@au)", &errand->context, &list);
     if (node->spreads->expected) {
         uint64_t *context = g_new(uint64_t, 1);

@@ -256,7 +256,7 @@ void tasks_finish(struct host *host, uint32_t index, status_fn *done, void *arg)
     if (node->tasks->active)
         done(arg, STATUS_OK);
     else
-        fetch_bequeath(node, done, arg);
+        will_make(node, done, arg);
 }
 
 void tasks_abort(struct host *host, uint32_t index, int code, const char *message)

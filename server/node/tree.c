@@ -173,7 +173,6 @@ static void on_parent_reached(void *arg, struct link *link)
 {
     const struct climb *climb = arg;
     struct fence_load load = fence_round_unload(climb->round);
-    g_autoptr(GPtrArray) last = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 
     climb->node->tree->parent = link;
     while (load.size > FENCE_PART_SIZE) {
@@ -181,7 +180,7 @@ static void on_parent_reached(void *arg, struct link *link)
 
         link_send_data(link, MESSAGE_PIECE, part);
     }
-    g_ptr_array_add(last, fence_load_cut(&load));
+    g_autoptr(GBytes) last = fence_load_cut(&load);
     link_call(link, MESSAGE_CLIMB, args_for(climb->node->tree, fence_round_key(climb->round)), last,
               on_parent_reply, arg);
 }
@@ -196,7 +195,10 @@ static void on_full(void *arg, struct fence_round *round)
     }
     struct climb *climb = g_new(struct climb, 1);
     *climb = (struct climb){node, round};
-    peers_reach(node, tree_parent(node), on_parent_reached, climb);
+    if (node->tree->parent)
+        on_parent_reached(climb, node->tree->parent);
+    else
+        peers_reach(node, tree_parent(node), on_parent_reached, climb);
 }
 
 static int64_t count_missing(void *arg, const struct fence_round *round)

@@ -53,9 +53,8 @@ static void pass_on(struct outlet *outlet, guint length)
 
     if (!length)
         return;
-    g_autoptr(GPtrArray) data = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_autoptr(GBytes) data = g_bytes_new(outlet->held->data, length);
 
-    g_ptr_array_add(data, g_bytes_new(outlet->held->data, length));
     g_byte_array_remove_range(outlet->held, 0, length);
     pipes->unacknowledged++;
     link_call(outlet->starter->link, MESSAGE_OUTPUT,

@@ -89,6 +89,19 @@ load helpers
     prints "$(each 0 1 ready)" "0: k=v"
 }
 
+@test "each rank's data outlives its node, when one has none and the rest take several messages" {
+    local bulk=()
+    for i in {1..300}; do bulk+=("8-13:put=bulk$i,$(printf %01000d "$i")"); done
+    start job srun -w n1,n2 --ntasks-per-node=7 pmix init "${bulk[@]}" 8-13:put=k,v%r barrier 7:say=ready \
+        0:wait=go 0:get=k,{8..13} 0:try-get=k,7 finalize
+    await job ready 1
+    no_daemon() { [[ -z $(pids n2 'wireupd node') ]]; }
+    eventually no_daemon
+    touch go
+    finish job
+    prints "7: ready" "0: k=v"{8..13} "0: get failed"
+}
+
 @test "subsets fence by themselves, side by side" {
     try srun -N4 --ntasks-per-node=2 -m cyclic pmix init put=k,v%r 0+3+5:fence-of=0+3+5 1+2:fence-of=1-2 \
         0:get=k,5 1:get=k,2 0:touch=a 1:touch=b wait=a wait=b fence finalize

@@ -234,8 +234,8 @@ void link_send_data(struct link *link, enum message_type type, GBytes *data)
     transmit(link, (struct message){.type = type}, &data, 1);
 }
 
-void link_call(struct link *link, enum message_type type, GVariant *args, const GPtrArray *data,
-               reply_fn *reply, void *arg)
+void link_call_pieces(struct link *link, enum message_type type, GVariant *args,
+                      GBytes *const *pieces, size_t count, reply_fn *reply, void *arg)
 {
     if (link_is_closed(link)) {
         g_autoptr(GBytes) empty = g_bytes_new(nullptr, 0);
@@ -246,8 +246,8 @@ void link_call(struct link *link, enum message_type type, GVariant *args, const 
         return;
     }
     g_array_append_vals(link->calls, &(struct call){type, reply, arg}, 1);
-    transmit(link, (struct message){.type = type, .call = link->calls->len, .args = args},
-             data ? (GBytes *const *)data->pdata : nullptr, data ? data->len : 0);
+    transmit(link, (struct message){.type = type, .call = link->calls->len, .args = args}, pieces,
+             count);
 }
 
 struct request *request_create(struct link *link, const struct message *message)

@@ -34,7 +34,7 @@ static struct fence *start(int64_t count)
     return fence_create(&ops, nullptr);
 }
 
-static void join(struct fence *fence, const char *name, uint64_t party, const char *text)
+static void join(struct fence *fence, const char *name, uintptr_t party, const char *text)
 {
     g_autoptr(GBytes) key = g_bytes_new(name, strlen(name)), data = g_bytes_new(text, strlen(text));
 
@@ -52,6 +52,25 @@ START_TEST(rounds_pair_up_by_key_and_order_and_the_owner_hears_last)
     join(fence, "k", 1, "d");
     join(fence, "k", 1, "e");
     ck_assert_str_eq(heard->str, "d:0:ad a:0:ad e:0:be b:0:be ");
+    fence_destroy(fence);
+}
+END_TEST
+
+START_TEST(each_of_many_parties_joins_a_round_once)
+{
+    struct fence *fence = start(100);
+
+    for (int pass = 0; pass < 2; pass++) {
+        g_string_truncate(heard, 0);
+        for (int party = 99; party >= 0; party--) {
+            join(fence, "k", party, "");
+            if (party)
+                join(fence, "k", party, "");
+            ck_assert_uint_eq(heard->len, party ? 0 : 100 * strlen(":0: "));
+        }
+        join(fence, "k", 0, "");
+        ck_assert_uint_eq(heard->len, 200 * strlen(":0: "));
+    }
     fence_destroy(fence);
 }
 END_TEST
@@ -165,6 +184,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounds_pair_up_by_key_and_order_and_the_owner_hears_last);
+    tcase_add_test(tests, each_of_many_parties_joins_a_round_once);
     tcase_add_test(tests, a_recount_finishes_or_fails_the_rounds_that_wait);
     tcase_add_loop_test(tests, a_long_answer_comes_in_parts_that_make_the_whole, 0, 4);
     tcase_add_test(tests, every_node_but_the_root_is_one_parents_child);

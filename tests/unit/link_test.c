@@ -50,11 +50,8 @@ static void tear_down(void)
 static void call(const char *key, uint32_t callee, GBytes *data)
 {
     struct link *link = link_dial(loop, "127.0.0.1", port, key, callee, &ops, nullptr);
-    g_autoptr(GPtrArray) pieces = g_ptr_array_new();
 
-    if (data)
-        g_ptr_array_add(pieces, data);
-    link_call(link, MESSAGE_KNOCK, nullptr, pieces, on_reply, nullptr);
+    link_call(link, MESSAGE_KNOCK, nullptr, data, on_reply, nullptr);
     while (status < 0)
         event_base_loop(loop, EVLOOP_ONCE);
     link_destroy(link);
