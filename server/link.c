@@ -323,7 +323,7 @@ static void emit(struct link *link, const struct message *message, GBytes *const
     for (size_t i = 0; i < count; i++)
         data_length += g_bytes_get_size(data[i]);
     size_t head_length = MESSAGE_HEADER_SIZE + args_length;
-    unsigned char small[256];
+    alignas(uint64_t) unsigned char small[256];
     g_autofree unsigned char *large = head_length > sizeof small ? g_malloc(head_length) : nullptr;
     unsigned char *head = large ? large : small;
     message_header(message, args_length, MIN(data_length, G_MAXUINT32), head);

@@ -209,8 +209,8 @@ static char *legacy_name(const char *protocol, uint32_t rank)
 
 void exchange_inherit(struct site *site, const struct message *message)
 {
-    size_t at = 0, size = g_bytes_get_size(message->data);
-    const char *protocol;
+    size_t at = 0, size;
+    const char *protocol, *data = g_bytes_get_data(message->data, &size);
     uint32_t rank, length;
     GVariantIter items;
 
@@ -219,7 +219,7 @@ void exchange_inherit(struct site *site, const struct message *message)
          g_variant_iter_next(&items, "(^&ayuu)", &protocol, &rank, &length) && length <= size - at;
          at += length)
         g_hash_table_replace(site->coordinator->exchange->legacy, legacy_name(protocol, rank),
-                             g_bytes_new_from_bytes(message->data, at, length));
+                             g_bytes_new(length ? data + at : nullptr, length));
     request_reply(request_create(site->link, message), STATUS_OK, nullptr, nullptr);
 }
 

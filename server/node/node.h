@@ -11,6 +11,7 @@
  *   waits.c      who is waiting for whom, and for how long
  *   peers.c      links to other nodes
  *   fetch.c      one rank's data from another node
+ *   will.c       the data that the daemon leaves behind
  *   services.c   names, spawn and other jobs: requests that are only passed on
  *   timing.c     milestones, for report=timing
  *   signals.c    ending the tasks

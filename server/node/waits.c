@@ -16,7 +16,6 @@ enum {
 };
 
 struct wait {
-    struct wait *next;
     GBytes *key;
     uint64_t ticks;
     unsigned timeout; /* the caller's */
@@ -25,28 +24,13 @@ struct wait {
 };
 
 struct waits {
-    struct wait *open, *expired; /* lists, which seldom have more than one */
+    GHashTable *open;    /* key -> struct wait */
+    GHashTable *expired; /* likewise */
     struct timer *tick;
     GVariant *reported;
     unsigned patience, timeout;
     bool finished_any, urgent;
 };
-
-/* Returns what points to the wait with this key, or to NULL at the list's end. */
-static struct wait **find(struct wait **list, GBytes *key)
-{
-    while (*list && (*list)->key != key && !g_bytes_equal((*list)->key, key))
-        list = &(*list)->next;
-    return list;
-}
-
-static void drop(struct wait **place)
-{
-    g_autofree struct wait *wait = *place;
-
-    *place = wait->next;
-    g_bytes_unref(wait->key);
-}
 
 static void report_late(struct node *node, const struct wait *wait, enum lateness lateness,
                         unsigned seconds)
@@ -62,17 +46,14 @@ static void report_late(struct node *node, const struct wait *wait, enum latenes
 void waits_expire(struct node *node, GBytes *key)
 {
     struct waits *waits = node->waits;
-    struct wait **place = find(&waits->open, key), *wait = *place;
+    struct wait *wait = g_hash_table_lookup(waits->open, key);
 
     if (!wait)
         return;
     report_late(node, wait, LATE_OWN, wait->timeout);
     wait->ticks = 0;
-    *place = wait->next;
-    if (*(place = find(&waits->expired, key)))
-        drop(place);
-    wait->next = waits->expired;
-    waits->expired = wait;
+    g_hash_table_steal(waits->open, key);
+    g_hash_table_replace(waits->expired, wait->key, wait);
 }
 
 /* With no coordinator, this is all that the daemon can know. */
@@ -104,15 +85,26 @@ static void report_waiting(struct node *node, GVariant *keys)
     waits->reported = any ? g_steal_pointer(&report) : nullptr;
 }
 
+static gboolean is_forgotten(void *, void *value, void *)
+{
+    struct wait *wait = value;
+
+    return ++wait->ticks > EXPIRED_TICKS;
+}
+
 static void on_tick(void *arg)
 {
     struct node *node = arg;
     struct waits *waits = node->waits;
     GVariantBuilder keys;
+    GHashTableIter open;
     bool urgent = false;
+    void *value;
 
     g_variant_builder_init(&keys, G_VARIANT_TYPE("aay"));
-    for (struct wait *wait = waits->open; wait; wait = wait->next) {
+    g_hash_table_iter_init(&open, waits->open);
+    while (g_hash_table_iter_next(&open, nullptr, &value)) {
+        struct wait *wait = value;
         uint64_t whole_ticks = wait->ticks++;
 
         if (!whole_ticks)
@@ -129,14 +121,15 @@ static void on_tick(void *arg)
     report_waiting(node, g_variant_builder_end(&keys));
     if (urgent != waits->urgent)
         peers_set_urgent(node, waits->urgent = urgent);
-    for (struct wait **place = &waits->expired; *place;) {
-        if (++(*place)->ticks > EXPIRED_TICKS)
-            drop(place);
-        else
-            place = &(*place)->next;
-    }
-    if (waits->open || waits->expired)
+    g_hash_table_foreach_remove(waits->expired, is_forgotten, nullptr);
+    if (g_hash_table_size(waits->open) || g_hash_table_size(waits->expired))
         timer_start(waits->tick, TICK_MILLISECONDS);
+}
+
+static GHashTable *table_create(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                 g_free);
 }
 
 struct waits *waits_create(struct node *node)
@@ -144,6 +137,8 @@ struct waits *waits_create(struct node *node)
     struct waits *waits = g_new(struct waits, 1);
 
     *waits = (struct waits){
+        .open = table_create(),
+        .expired = table_create(),
         .tick = timer_new_steady(node->loop, on_tick, node),
         .patience = setting_number(handoff_setting(SETTING_PATIENCE)),
         .timeout = setting_number(handoff_setting(SETTING_TIMEOUT)),
@@ -155,14 +150,15 @@ void waits_enter(struct host *host, uint32_t local, const struct collective *col
 {
     struct node *node = node_of(host);
     g_autoptr(GBytes) key = collect_key(node, collective);
-    struct wait **place = find(&node->waits->open, key), *wait = *place;
+    struct wait *wait = g_hash_table_lookup(node->waits->open, key);
 
     if (!wait) {
         size_t depths = node->step.task_count * sizeof *wait->depth;
 
-        *place = wait = g_malloc(sizeof *wait + depths);
-        *wait = (struct wait){.key = g_steal_pointer(&key), .timeout = collective->timeout};
+        wait = g_malloc(sizeof *wait + depths);
+        *wait = (struct wait){.key = g_bytes_ref(key), .timeout = collective->timeout};
         memset(wait->depth, 0, depths);
+        g_hash_table_insert(node->waits->open, wait->key, wait);
         if (!timer_running(node->waits->tick))
             timer_start(node->waits->tick, TICK_MILLISECONDS);
     }
@@ -183,48 +179,51 @@ void waits_leave(struct host *host, uint32_t local, const struct collective *col
 
     if (timed_out)
         waits_expire(node, key);
-    struct wait **place = find(&node->waits->open, key);
-    if (!*place)
+    struct wait *wait = g_hash_table_lookup(node->waits->open, key);
+    if (!wait)
         return;
-    step_out(*place, local);
-    if (!(*place)->waiting)
-        drop(place);
+    step_out(wait, local);
+    if (!wait->waiting)
+        g_hash_table_remove(node->waits->open, key);
 }
 
 void waits_conclude(struct node *node, GBytes *key)
 {
-    struct wait *wait = *find(&node->waits->open, key);
+    struct wait *wait = g_hash_table_lookup(node->waits->open, key);
 
     node->waits->finished_any = true;
     if (wait)
         wait->ticks = 0;
 }
 
-void waits_forget(struct node *node, uint32_t local)
+static gboolean forget_in(void *, void *value, void *local)
 {
-    for (struct wait **place = &node->waits->open; *place;) {
-        while ((*place)->depth[local])
-            step_out(*place, local);
-        if ((*place)->waiting)
-            place = &(*place)->next;
-        else
-            drop(place);
-    }
+    struct wait *wait = value;
+
+    while (wait->depth[GPOINTER_TO_UINT(local)])
+        step_out(wait, GPOINTER_TO_UINT(local));
+    return !wait->waiting;
 }
 
-static bool holds(const struct wait *wait, uint32_t local)
+void waits_forget(struct node *node, uint32_t local)
 {
-    return wait && wait->depth[local];
+    g_hash_table_foreach_remove(node->waits->open, forget_in, GUINT_TO_POINTER(local));
+}
+
+static gboolean holds(void *, void *value, void *local)
+{
+    const struct wait *wait = value;
+
+    return wait && wait->depth[GPOINTER_TO_UINT(local)];
 }
 
 bool waits_has(const struct node *node, GBytes *key, uint32_t local)
 {
-    struct waits *waits = node->waits;
+    const struct waits *waits = node->waits;
+    void *index = GUINT_TO_POINTER(local);
 
-    if (key)
-        return holds(*find(&waits->open, key), local) || holds(*find(&waits->expired, key), local);
-    for (const struct wait *wait = waits->open; wait; wait = wait->next)
-        if (holds(wait, local))
-            return true;
-    return false;
+    if (!key)
+        return g_hash_table_find(waits->open, holds, index);
+    return holds(key, g_hash_table_lookup(waits->open, key), index) ||
+           holds(key, g_hash_table_lookup(waits->expired, key), index);
 }

@@ -1,6 +1,6 @@
 /* Slurm kills a daemon with its tasks, so it leaves the coordinator whatever data other nodes may
- * still fetch. The ranks' data goes together, so that the coordinator's messages follow the nodes.
- */
+ * still fetch. The ranks' data goes together, so that the coordinator's messages follow the nodes,
+ * except for what a protocol does not have at hand. */
 #include "server/node/node.h"
 
 enum {
