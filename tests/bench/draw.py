@@ -25,7 +25,8 @@ class Result(TypedDict):
     goal: float
     ours: str
     samples: dict[str, list[float]]
-    failures: dict[str, str]
+    failures: dict[str, str]  # the last reason; a peer that has samples failed only some runs
+    spoilt: dict[str, int]  # how many runs failed
     floor: str
     own: float  # how much of the time is wireup's own CPU time, if that was measured
 
@@ -48,7 +49,8 @@ def summarize(result: Result) -> Summary:
     ours, goal = costs.get(result["ours"]), result["goal"]
     best = min(costs.keys() - {result["ours"]}, key=lambda name: costs[name], default="")
     ratio = costs[best] / ours if best and ours else 0
-    met = ours is not None and (not goal or ratio >= goal and not result["failures"])
+    lost = result["failures"].keys() - result["samples"].keys()
+    met = ours is not None and (not goal or ratio >= goal and not lost)
     verdict = f"{ratio:.2f}x" if ratio else "no ratio"
     if goal:
         verdict += f", goal {goal:g}x {'met' if met else 'missed'}"
@@ -71,7 +73,8 @@ def title(entrant: str) -> str:
 def table_line(result: Result, goals: bool, floors: bool) -> str:
     summary = summarize(result)
     times = {name: milliseconds(cost) for name, cost in summary.costs.items()}
-    times |= dict.fromkeys(result["failures"], "failed")
+    for name, count in result["spoilt"].items():
+        times[name] = f"{times[name]}, and failed in {count}" if name in times else "failed"
     ours = times.pop(result["ours"])
     peers = sorted(times, key=lambda name: summary.costs.get(name, math.inf))
     cells = [result["name"], result["measure"], ours,

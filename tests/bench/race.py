@@ -26,6 +26,8 @@ HYDRA = f"{os.environ.get('MPI_ROOT')}/mpich5/bin/mpiexec"
 TOPOLOGY = "package:2 core:32 pu:1"
 MPI_TYPES = {"idle": "none", "bare": "none", "dropin": "wireup", "over-pmi": "wireup"}
 LIMIT_SECONDS = 30
+# A peer is timed by its good runs, and dropped when it has this many more bad ones than those.
+PEER_ALLOWANCE = 2
 DELAY_SECONDS = 0.001
 Environment = dict[str, str]
 
@@ -145,15 +147,18 @@ def race(group: str, row: Row, env: Environment, options: argparse.Namespace) ->
     entrants += ["least"] * (row.floor == "least")
     result = Result(name=row.name, group=group, measure=row.measure, command=row.command,
                     goal=row.goal, ours=row.ours, samples={name: [] for name in entrants},
-                    failures={}, floor=row.floor, own=0)
+                    failures={}, spoilt={}, floor=row.floor, own=0)
     for _ in range(options.runs):
         for name, times in list(result["samples"].items()):
             try:
                 times.append(round(sample(name, row, env, options.prefix), 3))
             except RuntimeError as failure:
                 result["failures"][name] = str(failure)
-                del result["samples"][name]
-    if row.floor in ("free", "calls") and not result["failures"]:
+                result["spoilt"][name] = spoilt = result["spoilt"].get(name, 0) + 1
+                if name not in row.peers.split() or spoilt >= len(times) + PEER_ALLOWANCE:
+                    del result["samples"][name]
+    result["samples"] = {name: times for name, times in result["samples"].items() if times}
+    if row.floor in ("free", "calls") and row.ours in result["samples"]:
         result["own"] = round(own_time(row, env, options), 3)
     return result
 
@@ -206,7 +211,7 @@ def run_rows(chosen: list[tuple[str, Row]], options: argparse.Namespace) -> bool
                 print(f"{row.name:27} {row.measure:5} ms: {times} | {summary.verdict}",
                       f"({time.monotonic() - began:.0f} s)", flush=True)
                 for name, failure in result["failures"].items():
-                    print(f"    {name} failed, {failure}", flush=True)
+                    print(f"    {name} failed {result['spoilt'][name]} times, {failure}", flush=True)
                 results["rows"].append(result)
                 (WORK / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     return good
