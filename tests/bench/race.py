@@ -211,7 +211,8 @@ def run_rows(chosen: list[tuple[str, Row]], options: argparse.Namespace) -> bool
                 print(f"{row.name:27} {row.measure:5} ms: {times} | {summary.verdict}",
                       f"({time.monotonic() - began:.0f} s)", flush=True)
                 for name, failure in result["failures"].items():
-                    print(f"    {name} failed {result['spoilt'][name]} times, {failure}", flush=True)
+                    count = result["spoilt"][name]
+                    print(f"    {name} failed {count} times, {failure}", flush=True)
                 results["rows"].append(result)
                 (WORK / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     return good

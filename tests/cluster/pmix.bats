@@ -79,11 +79,14 @@ load helpers
     prints "0: k=v"
 }
 
+no_daemon() {
+    [[ -z $(pids "$1" 'wireupd node') ]]
+}
+
 @test "a rank's data outlives the tasks of its node" {
     start job srun -w n1,n2 pmix init 1:put=k,v barrier say=ready 0:wait=go 0:get=k,1 finalize
     await job ready 2
-    no_daemon() { [[ -z $(pids n2 'wireupd node') ]]; }
-    eventually no_daemon
+    eventually no_daemon n2
     touch go
     finish job
     prints "$(each 0 1 ready)" "0: k=v"
@@ -95,8 +98,7 @@ load helpers
     start job srun -w n1,n2 --ntasks-per-node=7 pmix init "${bulk[@]}" 8-13:put=k,v%r barrier 7:say=ready \
         0:wait=go 0:get=k,{8..13} 0:try-get=k,7 finalize
     await job ready 1
-    no_daemon() { [[ -z $(pids n2 'wireupd node') ]]; }
-    eventually no_daemon
+    eventually no_daemon n2
     touch go
     finish job
     prints "7: ready" "0: k=v"{8..13} "0: get failed"
