@@ -342,16 +342,8 @@ static bool displaces(struct store *store, const struct store_entry *entry, uint
     return false;
 }
 
-void store_prepare(const struct store *store, struct store_offer *offer)
-{
-    uint64_t table = store->header->table;
-
-    offer->sum = hash(offer->entry.key, offer->key_size);
-    __builtin_prefetch((void *)&slots(store, table)[offer->sum & (slot_count(table) - 1)], 1);
-}
-
-int store_offer(struct store *store, const struct store_offer *offers, size_t count,
-                store_rule *replaces, struct error *err)
+int store_offer(struct store *store, struct store_offer *offers, size_t count, store_rule *replaces,
+                struct error *err)
 {
     uint64_t most = 0, index;
 
@@ -359,8 +351,11 @@ int store_offer(struct store *store, const struct store_offer *offers, size_t co
         if (grow_table(store, err) < 0)
             return -1;
     uint64_t table = store->header->table;
-    for (const struct store_offer *offer = offers; offer < offers + count; offer++)
+    for (struct store_offer *offer = offers; offer < offers + count; offer++) {
+        offer->sum = hash(offer->entry.key, offer->key_size);
+        __builtin_prefetch((void *)&slots(store, table)[offer->sum & (slot_count(table) - 1)], 1);
         most += record_size(offer);
+    }
     uint64_t offset = allocate(store, most, err);
     if (!offset)
         return -1;
@@ -372,11 +367,7 @@ int store_offer(struct store *store, const struct store_offer *offers, size_t co
             continue;
         struct record *record = record_at(store, offset / UNIT);
         record->stamp = entry->stamp;
-        if (entry->value == entry->key + offer->key_size)
-            memcpy(record->text, entry->key, offer->key_size + offer->value_size);
-        else
-            memcpy(mempcpy(record->text, entry->key, offer->key_size), entry->value,
-                   offer->value_size);
+        memcpy(mempcpy(record->text, entry->key, offer->key_size), entry->value, offer->value_size);
         atomic_store_explicit(&slots(store, table)[index], offer->sum << 32 | offset / UNIT,
                               memory_order_release);
         store->count += !slot;
@@ -390,6 +381,5 @@ int store_put(struct store *store, const struct store_entry *entry, struct error
 {
     struct store_offer offer = {*entry, strlen(entry->key) + 1, strlen(entry->value) + 1, 0};
 
-    store_prepare(store, &offer);
     return store_offer(store, &offer, 1, nullptr, err);
 }

@@ -38,13 +38,10 @@ struct store_offer {
     uint64_t sum;                /* the store's own */
 };
 
-/* Each offer needs this, and gains most if other work comes between it and store_offer(). */
-void store_prepare(const struct store *store, struct store_offer *offer);
-
 typedef bool store_rule(const struct store_entry *entry, const struct store_entry *old);
 
 /* As store_put(), but an old entry stays unless `replaces` is NULL or says otherwise. */
-int store_offer(struct store *store, const struct store_offer *offers, size_t count,
-                store_rule *replaces, struct error *err);
+int store_offer(struct store *store, struct store_offer *offers, size_t count, store_rule *replaces,
+                struct error *err);
 
 #endif

@@ -89,8 +89,7 @@ static char *keep_field(char *out, char *key, char *equals, const char *stop)
     size_t length = stop - key;
 
     *equals = '\0';
-    if (out != key)
-        memmove(out, key, length);
+    memmove(out, key, length);
     out[length] = '\0';
     return out + length + 1;
 }
@@ -204,7 +203,7 @@ bool wire_next(const struct wire_message *message, struct wire_field *field)
 const char *wire_get(const struct wire_message *message, const char *key)
 {
     for (struct wire_field field = {}; wire_next(message, &field);) {
-        if (wire_equal(field.key, key))
+        if (strcmp(field.key, key) == 0)
             return field.value;
     }
     return nullptr;
@@ -261,35 +260,26 @@ bool wire_get_bool(const struct wire_message *message, const char *key, bool fal
     return wire_to_bool(wire_get(message, key), fallback);
 }
 
-/* Returns where to write, or NULL. */
-static char *extend(struct wire_writer *writer, size_t length)
+static void append(struct wire_writer *writer, const char *bytes, size_t length)
 {
     size_t needed = writer->length + length;
 
     if (needed > WIRE_MESSAGE_MAX)
         writer->fault = "the message is too long for PMI";
     if (writer->fault)
-        return nullptr;
+        return;
     if (needed > writer->capacity) {
         char *larger = realloc(writer->bytes, 2 * needed + BUFSIZ);
 
         if (!larger) {
             writer->fault = "out of memory";
-            return nullptr;
+            return;
         }
         writer->bytes = larger;
         writer->capacity = 2 * needed + BUFSIZ;
     }
+    memcpy(writer->bytes + writer->length, bytes, length);
     writer->length = needed;
-    return writer->bytes + needed - length;
-}
-
-static void append(struct wire_writer *writer, const char *bytes, size_t length, char after)
-{
-    char *out = extend(writer, length + 1);
-
-    if (out)
-        *(char *)mempcpy(out, bytes, length) = after;
 }
 
 void wire_begin(struct wire_writer *writer, enum wire_format format, const char *command)
@@ -298,26 +288,28 @@ void wire_begin(struct wire_writer *writer, enum wire_format format, const char 
     writer->format = format;
     writer->fault = nullptr;
     if (format == WIRE_FRAME)
-        append(writer, "     ", HEADER - 1, ' ');
+        append(writer, "      ", HEADER);
     wire_add(writer, format == WIRE_BLOCK ? "mcmd" : "cmd", command);
 }
 
 void wire_add(struct wire_writer *writer, const char *key, const char *value)
 {
     static const char ends[] = {[WIRE_LINE] = ' ', [WIRE_BLOCK] = '\n', [WIRE_FRAME] = ';'};
-    char end = ends[writer->format];
 
-    append(writer, key, strlen(key), value ? '=' : end);
-    if (!value)
-        return;
-    const char *stop;
-    while (*(stop = strchrnul(value, writer->format == WIRE_FRAME ? ';' : '\n'))) {
-        if (writer->format != WIRE_FRAME)
+    append(writer, key, strlen(key));
+    if (value) {
+        append(writer, "=", 1);
+        if (writer->format == WIRE_FRAME) {
+            for (const char *stop; (stop = strchr(value, ';')); value = stop + 1) {
+                append(writer, value, stop - value);
+                append(writer, ";;", 2);
+            }
+        } else if (strchr(value, '\n')) {
             writer->fault = "PMI-1 cannot carry a newline";
-        append(writer, value, stop + 1 - value, ';');
-        value = stop + 1;
+        }
+        append(writer, value, strlen(value));
     }
-    append(writer, value, stop - value, end);
+    append(writer, &ends[writer->format], 1);
 }
 
 void wire_add_int(struct wire_writer *writer, const char *key, long value)
@@ -337,9 +329,9 @@ void wire_add_indexed(struct wire_writer *writer, const char *prefix, int index,
 {
     char text[NUMBER_SIZE];
 
+    append(writer, prefix, strlen(prefix));
     snprintf(text, sizeof text, "%d", index);
-    append(writer, prefix, strlen(prefix), *text);
-    wire_add(writer, text + 1, value);
+    wire_add(writer, text, value);
 }
 
 int wire_end(struct wire_writer *writer, struct error *err)
@@ -348,14 +340,9 @@ int wire_end(struct wire_writer *writer, struct error *err)
 
     if (writer->fault)
         return errorf(err, "%s", writer->fault);
-    if (writer->format != WIRE_FRAME) {
+    if (writer->format == WIRE_FRAME)
+        memcpy(writer->bytes, text, snprintf(text, sizeof text, "%zu", writer->length - HEADER));
+    else
         writer->bytes[writer->length - 1] = '\n';
-        return 0;
-    }
-    /* snprintf() would take longer than all the rest of a reply. */
-    char *digits = text + sizeof text;
-    for (size_t rest = writer->length - HEADER; rest; rest /= 10)
-        *--digits = (char)('0' + rest % 10);
-    memcpy(writer->bytes, digits, text + sizeof text - digits);
     return 0;
 }

@@ -33,15 +33,6 @@ struct wire_field {
     const char *key, *value;
 };
 
-/* For keys and commands, which are too short to be worth a call of strcmp(). */
-static inline bool wire_equal(const char *a, const char *b)
-{
-    for (; *a == *b; a++, b++)
-        if (!*a)
-            return true;
-    return false;
-}
-
 /* Parses the first message in place; the message points into `bytes`. Returns its length, 0 if it
  * is incomplete (and then nothing is modified), or -1 if it is malformed or too long. */
 ssize_t wire_parse(char *bytes, size_t length, enum wire_direction direction,

@@ -6,8 +6,6 @@
 #include "common/base/handoff.h"
 #include "common/key.h"
 
-#include <string.h>
-
 enum {
     TICK_MILLISECONDS = 250,
     TICKS = 1000 / TICK_MILLISECONDS, /* in a second */
@@ -153,11 +151,9 @@ void waits_enter(struct host *host, uint32_t local, const struct collective *col
     struct wait *wait = g_hash_table_lookup(node->waits->open, key);
 
     if (!wait) {
-        size_t depths = node->step.task_count * sizeof *wait->depth;
-
-        wait = g_malloc(sizeof *wait + depths);
-        *wait = (struct wait){.key = g_bytes_ref(key), .timeout = collective->timeout};
-        memset(wait->depth, 0, depths);
+        wait = g_malloc0(sizeof *wait + node->step.task_count * sizeof *wait->depth);
+        wait->key = g_bytes_ref(key);
+        wait->timeout = collective->timeout;
         g_hash_table_insert(node->waits->open, wait->key, wait);
         if (!timer_running(node->waits->tick))
             timer_start(node->waits->tick, TICK_MILLISECONDS);

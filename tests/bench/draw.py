@@ -26,7 +26,6 @@ class Result(TypedDict):
     ours: str
     samples: dict[str, list[float]]
     failures: dict[str, str]  # the last reason; a peer that has samples failed only some runs
-    spoilt: dict[str, int]  # how many runs failed
     floor: str
     own: float  # how much of the time is wireup's own CPU time, if that was measured
 
@@ -73,7 +72,9 @@ def title(entrant: str) -> str:
 def table_line(result: Result, goals: bool, floors: bool) -> str:
     summary = summarize(result)
     times = {name: milliseconds(cost) for name, cost in summary.costs.items()}
-    for name, count in result["spoilt"].items():
+    runs = max(map(len, result["samples"].values()), default=0)
+    for name in result["failures"]:
+        count = runs - len(result["samples"].get(name, []))
         times[name] = f"{times[name]}, and failed in {count}" if name in times else "failed"
     ours = times.pop(result["ours"])
     peers = sorted(times, key=lambda name: summary.costs.get(name, math.inf))

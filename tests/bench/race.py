@@ -147,14 +147,14 @@ def race(group: str, row: Row, env: Environment, options: argparse.Namespace) ->
     entrants += ["least"] * (row.floor == "least")
     result = Result(name=row.name, group=group, measure=row.measure, command=row.command,
                     goal=row.goal, ours=row.ours, samples={name: [] for name in entrants},
-                    failures={}, spoilt={}, floor=row.floor, own=0)
-    for _ in range(options.runs):
+                    failures={}, floor=row.floor, own=0)
+    for run in range(1, options.runs + 1):
         for name, times in list(result["samples"].items()):
             try:
                 times.append(round(sample(name, row, env, options.prefix), 3))
             except RuntimeError as failure:
                 result["failures"][name] = str(failure)
-                result["spoilt"][name] = spoilt = result["spoilt"].get(name, 0) + 1
+                spoilt = run - len(times)
                 if name not in row.peers.split() or spoilt >= len(times) + PEER_ALLOWANCE:
                     del result["samples"][name]
     result["samples"] = {name: times for name, times in result["samples"].items() if times}
@@ -211,8 +211,7 @@ def run_rows(chosen: list[tuple[str, Row]], options: argparse.Namespace) -> bool
                 print(f"{row.name:27} {row.measure:5} ms: {times} | {summary.verdict}",
                       f"({time.monotonic() - began:.0f} s)", flush=True)
                 for name, failure in result["failures"].items():
-                    count = result["spoilt"][name]
-                    print(f"    {name} failed {count} times, {failure}", flush=True)
+                    print(f"    {name} failed, {failure}", flush=True)
                 results["rows"].append(result)
                 (WORK / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     return good
