@@ -207,8 +207,7 @@ void fence_round_answer(struct fence_round *round, const struct fence_answer *an
 {
     const struct party *self = nullptr;
 
-    if (round->pieces->len)
-        g_ptr_array_set_size(round->pieces, 0);
+    g_ptr_array_set_size(round->pieces, 0);
     for (guint i = 0; i < round->parties->len; i++) {
         const struct party *party = party_at(round, i);
 

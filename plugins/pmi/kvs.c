@@ -162,7 +162,6 @@ static bool take_offer(struct kvs *kvs, struct records *records, struct store_of
         return false;
     offer->key_size = entry->value - entry->key;
     offer->value_size = records->at - entry->value;
-    store_prepare(kvs->store, offer);
     kvs->clock = MAX(kvs->clock, entry->stamp);
     return true;
 }

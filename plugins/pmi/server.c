@@ -167,7 +167,7 @@ static void on_abort(struct pmi_request *request, const struct wire_message *mes
 }
 
 static const struct command {
-    char name[20], reply[28];
+    const char *name, *reply;
     pmi_handler *handler;
     bool needs_no_init;
 } commands[] = {
@@ -206,7 +206,7 @@ static void dispatch(struct pmi_request *request, const struct wire_message *mes
 {
     const struct command *command = commands, *end = commands + G_N_ELEMENTS(commands);
 
-    while (command < end && !wire_equal(command->name, message->command))
+    while (command < end && strcmp(command->name, message->command) != 0)
         command++;
     if (command == end) {
         g_autofree char *reply = g_strdup_printf(

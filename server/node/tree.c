@@ -195,10 +195,7 @@ static void on_full(void *arg, struct fence_round *round)
     }
     struct climb *climb = g_new(struct climb, 1);
     *climb = (struct climb){node, round};
-    if (node->tree->parent)
-        on_parent_reached(climb, node->tree->parent);
-    else
-        peers_reach(node, tree_parent(node), on_parent_reached, climb);
+    peers_reach(node, tree_parent(node), on_parent_reached, climb);
 }
 
 static int64_t count_missing(void *arg, const struct fence_round *round)
